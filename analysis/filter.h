@@ -1,0 +1,25 @@
+/* Which regions and threads a report is about. A NULL filter keeps everything. */
+#ifndef SP_ANALYSIS_FILTER_H
+#define SP_ANALYSIS_FILTER_H
+
+#include "profile/profile.h"
+
+typedef struct SpFilter SpFilter;
+
+/* Each is NULL or a NULL-ended list. Patterns are anchored at the start of the name. */
+typedef struct {
+    const char *const *include, *const *exclude;
+    const char *const *threads; /* numbers, tids or names */
+} SpFilterOptions;
+
+SpFilter *sp_filter_new(const SpProfile *profile, const SpFilterOptions *options, GError **error);
+void sp_filter_free(SpFilter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpFilter, sp_filter_free)
+
+/* SP_NONE stands for the time outside every region, which is matched as SP_NO_REGION_NAME. */
+bool sp_filter_keeps_region(const SpFilter *filter, guint32 region);
+bool sp_filter_keeps_thread(const SpFilter *filter, guint32 thread);
+/* By its thread and its innermost region. */
+bool sp_filter_keeps_tally(const SpFilter *filter, const SpTally *tally);
+
+#endif

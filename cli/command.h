@@ -1,0 +1,39 @@
+/* A verb. Dispatch, --help, the man pages and the shell completion all read this one table. */
+#ifndef SP_CLI_COMMAND_H
+#define SP_CLI_COMMAND_H
+
+#include "profile/load.h"
+
+enum { SP_EXIT_OK, SP_EXIT_FAILURE, SP_EXIT_USAGE };
+
+/* Sets of options that several verbs share (inputs.h). */
+typedef enum {
+    SP_OPTIONS_FILTERS = 1, /* --include, --exclude, --ranks */
+    SP_OPTIONS_THREADS = 2, /* --thread */
+    SP_OPTIONS_SYMBOLS = 4  /* --symbolizer, --debug-dir, --source-map */
+} SpSharedOptions;
+
+typedef struct {
+    const char *name;
+    const char *usage;       /* what follows the verb, such as "[OPTION...] PATH..." */
+    const char *summary;     /* one sentence */
+    const char *description; /* paragraphs */
+    const char *example;     /* command lines, one a line */
+    /* Its own options, which point into the verb's own static struct. */
+    const GOptionEntry *options;
+    /* NULL-ended long options that take every following word, as in `--ranks 0 2-3`. */
+    const char *const *list_options;
+    /* NULL-ended options of the Python package that are not offered; they get a message. */
+    const char *const *unoffered_options;
+    /* NULL-ended choices for the first argument, for completion. */
+    const char *const *kinds;
+    SpSharedOptions shared_options;
+    bool runs_program; /* options end at the first argument */
+    /* `arguments` is NULL-ended. Returns the exit status. If it sets *error, main prints it and
+     * exits with the status for its code. */
+    int (*run)(const char *const *arguments, GError **error);
+} SpCommand;
+
+extern const SpCommand *const sp_commands[];
+
+#endif

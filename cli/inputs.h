@@ -1,0 +1,17 @@
+/* The steps that verbs share, as the shared options ask for them. */
+#ifndef SP_CLI_INPUTS_H
+#define SP_CLI_INPUTS_H
+
+#include "analysis/filter.h"
+#include "symbolize/sources.h"
+
+typedef enum { SP_NEED_REGIONS, SP_NEED_LINES } SpNeed;
+
+/* Loads with --ranks and progress; for SP_NEED_LINES it also reads samples and symbolizes. */
+SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error);
+/* From --include, --exclude and --thread. */
+SpFilter *sp_cli_filter_new(const SpProfile *profile, GError **error);
+/* With --source-map. */
+SpSources *sp_cli_sources_new(const SpProfile *profile);
+
+#endif

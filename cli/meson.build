@@ -1,0 +1,1 @@
+# The command: main, the command table, and one file per verb.

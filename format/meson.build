@@ -1,0 +1,5 @@
+format_sources = files(
+  'checksum.c',
+  'pages.c',
+  'utf8.c',
+)

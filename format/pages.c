@@ -1,0 +1,50 @@
+#include "format/pages.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define SP_ARRAY_FIRST_BYTES 4096
+
+SP_INTERNAL void *sp_pages_new(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+SP_INTERNAL void sp_pages_free(void *pages, size_t size)
+{
+    if (pages)
+        munmap(pages, size);
+}
+
+SP_INTERNAL void *sp_array_reach(struct sp_array *array, size_t index, size_t item_size)
+{
+    if (index >= SIZE_MAX / 4 / item_size)
+        return NULL;
+    size_t needed = (index + 1) * item_size;
+    if (needed > array->capacity_bytes) {
+        size_t capacity = SP_MAX(2 * array->capacity_bytes, (size_t)SP_ARRAY_FIRST_BYTES);
+        while (capacity < needed)
+            capacity *= 2;
+        void *items = sp_pages_new(capacity);
+        if (!items)
+            return NULL;
+        if (array->items)
+            memcpy(items, array->items, array->count * item_size);
+        sp_pages_free(array->items, array->capacity_bytes);
+        array->items = items;
+        array->capacity_bytes = capacity;
+    } else if (index >= array->count) {
+        /* Callers shrink an array by lowering its count, which leaves old items behind. */
+        memset((char *)array->items + array->count * item_size, 0,
+               needed - array->count * item_size);
+    }
+    array->count = SP_MAX(array->count, index + 1);
+    return (char *)array->items + index * item_size;
+}
+
+SP_INTERNAL void sp_array_clear(struct sp_array *array)
+{
+    sp_pages_free(array->items, array->capacity_bytes);
+    memset(array, 0, sizeof *array);
+}

@@ -1,0 +1,171 @@
+/* The one in-memory model. Readers fill it, the symbolizer adds frames, and everything else reads
+ * it const and knows nothing of input formats.
+ *
+ * Tables refer to each other by index. Samples are held as tallies. Single calls and single samples
+ * can outgrow memory, so they are streamed from the input on demand (visit.h). All text is valid
+ * UTF-8, except paths that must be opened, and may hold any control character. */
+#ifndef SP_PROFILE_PROFILE_H
+#define SP_PROFILE_PROFILE_H
+
+#include "format/journal.h"
+#include "format/samples.h"
+
+#include <glib.h>
+
+#define SP_NONE G_MAXUINT32
+#define SP_ROOT 0 /* the empty region path, and the empty stack */
+#define SP_NO_REGION_NAME "(no region)"
+#define SP_UNKNOWN "??"
+
+/* Regions of the same name are one region, in all processes. */
+typedef struct {
+    const char *name;
+    const char *source_file; /* NULL if unknown */
+    int source_line;         /* -1 if unknown */
+} SpRegion;
+
+/* A node of the tree of nested regions. Parents come before their children. */
+typedef struct {
+    guint32 parent;
+    guint32 region; /* SP_NONE in SP_ROOT */
+} SpRegionPath;
+
+/* One binary, however many processes loaded it: the same build id, or else the same path. */
+typedef struct {
+    const char *path;     /* raw bytes; "[vdso]" for the vDSO */
+    const char *name;     /* the last path part */
+    const char *build_id; /* lower-case hex, or NULL */
+    guint64 file_size;    /* at run time; 0 if unknown */
+    gint64 file_mtime_ns;
+    guint32 flags; /* enum sp_module_flag */
+} SpModule;
+
+/* A place in the source. */
+typedef struct {
+    const char *function;  /* demangled; SP_UNKNOWN if there is no symbol */
+    const char *file;      /* absolute where possible; SP_UNKNOWN without line information */
+    guint32 line;          /* 0 without line information */
+    guint32 function_line; /* where the function is declared, or 0 */
+    bool approximate;      /* the compiler gave line 0, and this is the nearest real line */
+} SpFrame;
+
+/* One distinct instruction. Once symbolized, it has at least one frame: the innermost inlined
+ * function first, the real function last. */
+typedef struct {
+    guint64 address; /* in the module's ELF file; of a caller, inside the call instruction */
+    guint32 module;  /* SP_NONE for code outside every module */
+    guint32 first_frame, frame_count;
+} SpLocation;
+
+/* A node of the tree of call stacks. Parents come before their children. */
+typedef struct {
+    guint32 caller;   /* SP_ROOT for the outermost frame */
+    guint32 location; /* SP_NONE in SP_ROOT */
+} SpStack;
+
+/* The samples that agree in thread, regions, stack and flags. */
+typedef struct {
+    guint32 thread, region_path, stack;
+    guint32 flags; /* enum sp_sample_flag */
+    guint64 count;
+    guint64 weight;        /* ns */
+    double weight_squares; /* for the effective number of samples */
+} SpTally;
+
+typedef struct {
+    guint32 process;
+    guint32 number;   /* within its process; 0 made the context */
+    gint64 tid;       /* 0 if unknown */
+    const char *name; /* "" if unknown */
+} SpThread;
+
+/* Exact sums over one region in one process, where the input has more than its single calls. */
+typedef struct {
+    guint32 region;
+    guint64 calls;
+    gint64 total_ns, exclusive_ns, min_ns, max_ns;
+} SpTotals;
+
+typedef struct {
+    guint32 thread, region;
+} SpOpenCall;
+
+typedef struct SpInput SpInput;
+
+/* One context of one process: usually one rank. Forked children and further contexts are
+ * processes of their own with the same rank. */
+typedef struct {
+    const char *path;                   /* the file it was read from, for messages */
+    const char *label, *host, *command; /* "" if unknown */
+    int rank, pid, forked_from;         /* pids are 0 if unknown */
+    gint64 start_ns, end_ns;            /* on its host's monotonic clock; 0 if unknown */
+    gint64 start_unix_ns;               /* the same instant as start_ns; 0 if unknown */
+    bool complete;                      /* it finalized, and its file is whole */
+    bool running;
+    bool has_calls, has_samples;       /* the input is of a kind that holds them */
+    bool has_stacks, has_sample_times; /* false for a plain .sps */
+    struct sp_status_chunk status;     /* as far as the input tells */
+    guint64 lost_samples;
+    GArray *totals;       /* SpTotals; empty unless single calls may be missing */
+    GArray *open_calls;   /* SpOpenCall, outermost first: open at death, or now if it runs */
+    GHashTable *metadata; /* further text keys and values of the input */
+    SpInput *input;
+} SpProcess;
+
+typedef struct SpProfileIndex SpProfileIndex;
+
+typedef struct {
+    GArray *processes;    /* SpProcess, by rank */
+    GArray *threads;      /* SpThread */
+    GArray *regions;      /* SpRegion */
+    GArray *region_paths; /* SpRegionPath, of samples */
+    GArray *modules;      /* SpModule */
+    GArray *locations;    /* SpLocation */
+    GArray *frames;       /* SpFrame */
+    GArray *stacks;       /* SpStack */
+    GArray *tallies;      /* SpTally */
+    GPtrArray *warnings;  /* sentences for the user, each naming its file and cause */
+    SpProfileIndex *index;
+} SpProfile;
+
+#define SP_PROFILE_ACCESSOR(type, name, table)                                                     \
+    static inline const type *sp_profile_##name(const SpProfile *profile, guint32 index)           \
+    {                                                                                              \
+        return &g_array_index(profile->table, type, index);                                        \
+    }
+SP_PROFILE_ACCESSOR(SpProcess, process, processes)
+SP_PROFILE_ACCESSOR(SpThread, thread, threads)
+SP_PROFILE_ACCESSOR(SpRegion, region, regions)
+SP_PROFILE_ACCESSOR(SpRegionPath, region_path, region_paths)
+SP_PROFILE_ACCESSOR(SpModule, module, modules)
+SP_PROFILE_ACCESSOR(SpLocation, location, locations)
+SP_PROFILE_ACCESSOR(SpFrame, frame, frames)
+SP_PROFILE_ACCESSOR(SpStack, stack, stacks)
+SP_PROFILE_ACCESSOR(SpTally, tally, tallies)
+
+SpProfile *sp_profile_new(void);
+void sp_profile_free(SpProfile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpProfile, sp_profile_free)
+
+/* For readers and the symbolizer. `intern` returns the equal entry if there is one. Text is
+ * copied, and lives as long as the profile; equal texts have equal pointers. */
+const char *sp_profile_intern_text(SpProfile *profile, const char *text);
+guint32 sp_profile_intern_region(SpProfile *profile, const SpRegion *region);
+guint32 sp_profile_intern_region_path(SpProfile *profile, guint32 parent, guint32 region);
+guint32 sp_profile_intern_module(SpProfile *profile, const SpModule *module);
+guint32 sp_profile_intern_location(SpProfile *profile, guint32 module, guint64 address);
+guint32 sp_profile_intern_stack(SpProfile *profile, guint32 caller, guint32 location);
+guint32 sp_profile_intern_thread(SpProfile *profile, guint32 process, guint32 number);
+/* A process with empty texts and tables, valid until the next one is added. */
+SpProcess *sp_profile_add_process(SpProfile *profile, const char *path, int rank);
+void sp_profile_add_tally(SpProfile *profile, const SpTally *tally);
+void sp_profile_set_frames(SpProfile *profile, guint32 location, const SpFrame *frames,
+                           guint count);
+/* A warning that is there already is not repeated. */
+void sp_profile_warn(SpProfile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Source text that came with the input, so that it can be shown without the sources. */
+void sp_profile_store_source(SpProfile *profile, const char *file, const char *text);
+const char *sp_profile_stored_source(const SpProfile *profile, const char *file);
+
+#endif

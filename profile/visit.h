@@ -1,0 +1,20 @@
+/* Streams the single calls and samples of one process from its input. Different processes may be
+ * visited from different threads at once. No file stays open between visits. */
+#ifndef SP_PROFILE_VISIT_H
+#define SP_PROFILE_VISIT_H
+
+#include "format/calls.h"
+#include "profile/profile.h"
+
+/* The visitor is that of format/calls.h, with `region` and `thread` as indices into the profile.
+ * For inputs that store bare intervals the nesting is rebuilt, so every input gives the same
+ * callbacks. Each thread's callbacks come in time order. */
+bool sp_profile_visit_calls(const SpProfile *profile, guint32 process,
+                            const struct sp_call_visitor *visitor, GError **error);
+
+/* One sample as a tally with count 1. Needs has_sample_times; otherwise nothing is visited. */
+typedef void (*SpSampleFunc)(void *user, gint64 time_ns, const SpTally *sample);
+bool sp_profile_visit_samples(const SpProfile *profile, guint32 process, SpSampleFunc visit,
+                              void *user, GError **error);
+
+#endif

@@ -1,0 +1,8 @@
+cmocka = dependency('cmocka')
+
+foreach name : [
+  'utf8',
+]
+  test(name, executable('test_' + name, 'unit/test_' + name + '.c',
+                        dependencies: [tool_library, cmocka]), timeout: 300)
+endforeach
