@@ -1,0 +1,30 @@
+/* Puts the monotonic clocks of all processes on one axis, on which 0 is the earliest start.
+ *
+ * Processes of one host share a clock. Hosts are aligned by their wall clocks, or by their starts
+ * where the input has no wall clock. */
+#ifndef SP_ANALYSIS_CLOCKS_H
+#define SP_ANALYSIS_CLOCKS_H
+
+#include "profile/profile.h"
+
+/* On a process's own clock. Empty if first_ns > last_ns. */
+typedef struct {
+    gint64 first_ns, last_ns;
+} SpSpan;
+
+typedef enum { SP_ALIGNED_EXACTLY, SP_ALIGNED_BY_WALL_CLOCK, SP_ALIGNED_BY_START } SpAlignment;
+
+typedef struct {
+    gint64 *origins_ns; /* for each process: 0 of the axis, on its own clock */
+    gint64 end_ns;      /* the latest end, on the axis */
+    SpAlignment alignment;
+} SpClocks;
+
+/* `spans` has one entry for each process. */
+SpClocks *sp_clocks_new(const SpProfile *profile, const SpSpan *spans);
+void sp_clocks_free(SpClocks *clocks);
+
+/* Times come from files, so the difference is held to a range in which sums cannot overflow. */
+gint64 sp_clocks_time(const SpClocks *clocks, guint32 process, gint64 own_ns);
+
+#endif
