@@ -47,6 +47,7 @@ typedef struct {
     guint32 line;          /* 0 without line information */
     guint32 function_line; /* where the function is declared, or 0 */
     bool approximate;      /* the compiler gave line 0, and this is the nearest real line */
+    const char *file_md5;  /* interned hex digest of the file as compiled, or NULL */
 } SpFrame;
 
 /* One distinct instruction. Once symbolized, it has at least one frame: the innermost inlined

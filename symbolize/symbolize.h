@@ -17,4 +17,20 @@ typedef struct {
  * that was asked for cannot run. */
 bool sp_symbolize(SpProfile *profile, const SpSymbolizeOptions *options, GError **error);
 
+/* The path of a file that holds the very code that ran, or an error that says why there is none. */
+char *sp_symbolize_find_binary(const SpModule *module, const SpSymbolizeOptions *options,
+                               GError **error);
+
+/* For callers that symbolize again and again. It keeps a private copy of each module it has read,
+ * so the libdw back end stays right when the file is rebuilt, overwritten or deleted. One thread
+ * may use it at a time. */
+typedef struct SpSymbolizer SpSymbolizer;
+
+SpSymbolizer *sp_symbolizer_new(const SpSymbolizeOptions *options);
+void sp_symbolizer_free(SpSymbolizer *symbolizer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpSymbolizer, sp_symbolizer_free)
+
+/* As sp_symbolize, for any profile. */
+bool sp_symbolizer_run(SpSymbolizer *symbolizer, SpProfile *profile, GError **error);
+
 #endif
