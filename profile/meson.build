@@ -1,2 +1,6 @@
 tool_sources += files(
+  'input.c',
+  'merge.c',
+  'profile.c',
+  'readers.c',
 )

@@ -109,7 +109,7 @@ typedef struct {
     guint64 lost_samples;
     GArray *totals;       /* SpTotals; empty unless single calls may be missing */
     GArray *open_calls;   /* SpOpenCall, outermost first: open at death, or now if it runs */
-    GHashTable *metadata; /* further text keys and values of the input */
+    GHashTable *metadata; /* further text keys and values of the input; it g_frees both */
     SpInput *input;
 } SpProcess;
 

@@ -1,0 +1,5 @@
+#include "profile/readers.h"
+
+const SpReader sp_readers[] = {
+    {0},
+};
