@@ -1,2 +1,5 @@
 tool_sources += files(
+  'bins.c',
+  'clocks.c',
+  'timeline.c',
 )

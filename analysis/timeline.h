@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     gint64 start_ns, end_ns; /* on the axis */
     gint64 busy_ns;          /* spent in the region between the two, summed over threads */
-    /* The finished calls that begin in the bar, and their whole durations. */
+    /* The finished calls that begin in the bar or are cut to it, and their whole durations. */
     guint64 calls;
     gint64 total_ns, min_ns, max_ns;
     guint32 lane, depth;
