@@ -2,7 +2,7 @@
 #ifndef SP_ANALYSIS_FLAME_H
 #define SP_ANALYSIS_FLAME_H
 
-#include "analysis/filter.h"
+#include "analysis/regions.h"
 
 #define SP_FLAME_ROOT_NAME "all"
 #define SP_FLAME_TRUNCATED_NAME "(truncated)"
@@ -44,8 +44,14 @@ SpFlame *sp_flame_new(const SpProfile *profile, const SpFilter *filter, GError *
 /* Of `count` tallies or single samples of the profile, such as those of one time range. */
 SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *filter,
                                    const SpTally *tallies, gsize count);
+/* Of timings made with SP_TIMINGS_TREE. A call that never ended is as wide as its children. */
+SpFlame *sp_flame_new_from_timings(const SpProfile *profile, const SpTimings *timings);
 void sp_flame_free(SpFlame *flame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpFlame, sp_flame_free)
+
+/* The name that the tree gives to a frame of a location. */
+char *sp_flame_function_name(const SpProfile *profile, const SpLocation *location,
+                             const SpFrame *frame);
 
 static inline const SpFlameNode *sp_flame_node(const SpFlame *flame, guint32 index)
 {
