@@ -121,7 +121,8 @@ static Draft *intern_stack(Builder *builder, Draft *base, guint32 stack)
     }
     for (guint i = builder->pending->len; i-- > 0;) {
         stack = g_array_index(builder->pending, guint32, i);
-        draft = intern_location(builder, draft, sp_profile_stack(builder->profile, stack)->location);
+        draft =
+            intern_location(builder, draft, sp_profile_stack(builder->profile, stack)->location);
         Shortcut *shortcut = g_new(Shortcut, 1);
         *shortcut = (Shortcut){prefix | stack, draft};
         g_hash_table_add(builder->shortcuts, shortcut);
@@ -235,7 +236,8 @@ SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *fil
         if (sp_filter_keeps_region(filter, path->region))
             of_path[i] = intern_region(&builder, of_path[i], path->region);
     }
-    of_path[SP_ROOT] = intern_marker(&builder, of_path[SP_ROOT], SP_FLAME_REGION, SP_NO_REGION_NAME);
+    of_path[SP_ROOT] =
+        intern_marker(&builder, of_path[SP_ROOT], SP_FLAME_REGION, SP_NO_REGION_NAME);
 
     for (const SpTally *tally = tallies; count-- > 0; tally++) {
         if (!sp_filter_keeps_tally(filter, tally))

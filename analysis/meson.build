@@ -1,5 +1,6 @@
 tool_sources += files(
   'bins.c',
   'clocks.c',
+  'flame.c',
   'timeline.c',
 )
