@@ -19,7 +19,8 @@ typedef struct {
     const char *summary;     /* one sentence */
     const char *description; /* paragraphs */
     const char *example;     /* command lines, one a line */
-    /* Its own options, which point into the verb's own static struct. */
+    /* Its own options, which point into the verb's own static struct. An argument described as
+     * "a|b|c" is completed with those words. */
     const GOptionEntry *options;
     /* NULL-ended long options that take every following word, as in `--ranks 0 2-3`. */
     const char *const *list_options;
@@ -35,5 +36,14 @@ typedef struct {
 } SpCommand;
 
 extern const SpCommand *const sp_commands[];
+
+/* The verb of that name, or a usage error. */
+const SpCommand *sp_command_find(const char *name, GError **error);
+
+/* Sets an error that exits with SP_EXIT_USAGE, and returns false. */
+bool sp_usage_error(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The position of `value` among the NULL-ended `choices`, 0 if it is NULL, or -1 and a usage error
+ * that names `what`, such as "--sort". */
+int sp_choice(const char *what, const char *value, const char *const *choices, GError **error);
 
 #endif

@@ -3,6 +3,7 @@
 #define SP_CLI_INPUTS_H
 
 #include "analysis/filter.h"
+#include "cli/messages.h"
 #include "symbolize/sources.h"
 
 typedef enum { SP_NEED_REGIONS, SP_NEED_LINES } SpNeed;

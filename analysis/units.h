@@ -1,0 +1,19 @@
+/* Quantities as people read them. Each result lives to the end of the full expression, as in
+ * printf("%s", sp_duration(ns).text). */
+#ifndef SP_ANALYSIS_UNITS_H
+#define SP_ANALYSIS_UNITS_H
+
+#include <glib.h>
+
+typedef struct {
+    char text[48];
+} SpQuantity;
+
+/* Three digits and a unit: "412 ns", "2.03 s", "7200 s". */
+SpQuantity sp_duration(double ns);
+/* "1,207" */
+SpQuantity sp_count(guint64 count);
+/* "1 rank", "4,096 ranks", for a short noun whose plural adds an s. */
+SpQuantity sp_counted(guint64 count, const char *noun);
+
+#endif

@@ -1,0 +1,13 @@
+/* The command table, in the order that help shows it. */
+#include "cli/command.h"
+
+/* One line a verb: VERB(name) stands for the SpCommand sp_command_name of cli/name.c. */
+// clang-format off
+#define VERBS(VERB) \
+    VERB(help)
+// clang-format on
+
+#define DECLARE(name) extern const SpCommand sp_command_##name;
+#define LIST(name) &sp_command_##name,
+VERBS(DECLARE)
+const SpCommand *const sp_commands[] = {VERBS(LIST) NULL};

@@ -1,0 +1,89 @@
+#include "cli/inputs.h"
+
+#include "cli/options.h"
+#include "symbolize/symbolize.h"
+
+#include <string.h>
+
+static bool parse_rank(const char *text, int *rank)
+{
+    guint64 value = 0;
+    bool valid = g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &value, NULL);
+    *rank = (int)value;
+    return valid;
+}
+
+static bool parse_ranks(char **words, GArray *ranges, GError **error)
+{
+    for (; words && *words; words++) {
+        g_auto(GStrv) parts = g_strsplit(*words, ",", -1);
+        bool valid = parts[0] != NULL;
+        for (char **part = parts; valid && *part; part++) {
+            g_auto(GStrv) ends = g_strsplit(g_strstrip(*part), "-", 2);
+            SpRankRange range;
+            valid = ends[0] && parse_rank(ends[0], &range.first) &&
+                    parse_rank(ends[1] ? ends[1] : ends[0], &range.last) &&
+                    range.first <= range.last;
+            if (valid)
+                g_array_append_val(ranges, range);
+        }
+        if (!valid)
+            return sp_usage_error(error, "--ranks takes ranks such as 0 2-3,5, not '%s'", *words);
+    }
+    return true;
+}
+
+static bool check_source_maps(char **maps, GError **error)
+{
+    for (; maps && *maps; maps++) {
+        if (!strchr(*maps, '='))
+            return sp_usage_error(error, "--source-map takes OLD=NEW, not '%s'", *maps);
+    }
+    return true;
+}
+
+static bool check_paths(const char *const *paths, GError **error)
+{
+    const SpSharedValues *values = &sp_shared_values;
+    bool has_list = values->include || values->exclude || values->ranks;
+    return (paths && *paths) ||
+           sp_usage_error(error, "name a profile, or a folder of them%s",
+                          has_list ? ", before the filters: each takes all the words after it"
+                                   : "");
+}
+
+SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error)
+{
+    static const char *const symbolizers[] = {
+        [SP_SYMBOLIZER_LIBDW] = "libdw", [SP_SYMBOLIZER_LLVM] = "llvm", NULL};
+    const SpSharedValues *values = &sp_shared_values;
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(SpRankRange));
+    int symbolizer = sp_choice("--symbolizer", values->symbolizer, symbolizers, error);
+    if (symbolizer < 0 || !check_paths(paths, error) || !parse_ranks(values->ranks, ranks, error) ||
+        !check_source_maps(values->source_maps, error))
+        return NULL;
+
+    SpLoadOptions load = {.ranks = ranks->len ? ranks : NULL,
+                          .skip_samples = need == SP_NEED_REGIONS,
+                          .progress = sp_cli_progress};
+    SpSymbolizeOptions symbolize = {.kind = (SpSymbolizerKind)symbolizer,
+                                    .debug_dirs = (const char *const *)values->debug_dirs,
+                                    .progress = sp_cli_progress};
+    g_autoptr(SpProfile) profile = sp_profile_load(paths, &load, error);
+    bool ready = profile && (need == SP_NEED_REGIONS || sp_symbolize(profile, &symbolize, error));
+    sp_cli_progress_end();
+    return ready ? g_steal_pointer(&profile) : NULL;
+}
+
+SpFilter *sp_cli_filter_new(const SpProfile *profile, GError **error)
+{
+    SpFilterOptions options = {.include = (const char *const *)sp_shared_values.include,
+                               .exclude = (const char *const *)sp_shared_values.exclude,
+                               .threads = (const char *const *)sp_shared_values.threads};
+    return sp_filter_new(profile, &options, error);
+}
+
+SpSources *sp_cli_sources_new(const SpProfile *profile)
+{
+    return sp_sources_new(profile, (const char *const *)sp_shared_values.source_maps);
+}

@@ -1,0 +1,18 @@
+/* What the tool says on stderr. */
+#ifndef SP_CLI_MESSAGES_H
+#define SP_CLI_MESSAGES_H
+
+#include <glib.h>
+
+/* One line after the tool's name, with control characters spelled out. */
+void sp_cli_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Each of these strings as a warning. */
+void sp_cli_warnings(const GPtrArray *warnings);
+
+/* An SpProgressFunc. It is silent for short work. A terminal gets one line that is redrawn, and
+ * anything else a line every ten seconds. */
+void sp_cli_progress(const char *activity, guint64 done, guint64 total);
+/* Clears that line. */
+void sp_cli_progress_end(void);
+
+#endif

@@ -1,0 +1,222 @@
+#include "cli/options.h"
+
+#include <string.h>
+
+SpSharedValues sp_shared_values;
+static gboolean help_asked;
+
+static const struct {
+    SpSharedOptions set;
+    bool list;
+    GOptionEntry entry;
+} shared[] = {
+    {SP_OPTIONS_FILTERS,
+     true,
+     {"include", 'i', 0, G_OPTION_ARG_STRING_ARRAY, &sp_shared_values.include,
+      "Keep only regions whose name starts with a match of one of these regular expressions",
+      "PATTERN"}},
+    {SP_OPTIONS_FILTERS,
+     true,
+     {"exclude", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &sp_shared_values.exclude,
+      "Leave out regions whose name starts with a match", "PATTERN"}},
+    {SP_OPTIONS_FILTERS,
+     true,
+     {"ranks", 'r', 0, G_OPTION_ARG_STRING_ARRAY, &sp_shared_values.ranks,
+      "Read only these ranks, as in 0 2-3,5", "RANKS"}},
+    {SP_OPTIONS_THREADS,
+     false,
+     {"thread", 0, 0, G_OPTION_ARG_STRING_ARRAY, &sp_shared_values.threads,
+      "Keep only the threads with this number, id or name; may be repeated", "THREAD"}},
+    {SP_OPTIONS_SYMBOLS,
+     false,
+     {"symbolizer", 0, 0, G_OPTION_ARG_STRING, &sp_shared_values.symbolizer,
+      "What turns addresses into lines (default: libdw)", "libdw|llvm"}},
+    {SP_OPTIONS_SYMBOLS,
+     false,
+     {"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sp_shared_values.debug_dirs,
+      "Also look here for binaries and debug files; may be repeated", "DIR"}},
+    {SP_OPTIONS_SYMBOLS,
+     false,
+     {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sp_shared_values.source_maps,
+      "Read the sources that were under OLD from NEW; may be repeated", "OLD=NEW"}},
+};
+
+static const GOptionEntry *find_short(const GArray *options, char letter)
+{
+    for (guint i = 0; i < options->len; i++) {
+        if (g_array_index(options, GOptionEntry, i).short_name == letter)
+            return &g_array_index(options, GOptionEntry, i);
+    }
+    return NULL;
+}
+
+static const GOptionEntry *find_long(const GArray *options, const char *name)
+{
+    for (guint i = 0; i < options->len; i++) {
+        if (strcmp(g_array_index(options, GOptionEntry, i).long_name, name) == 0)
+            return &g_array_index(options, GOptionEntry, i);
+    }
+    return NULL;
+}
+
+static void add_option(GArray *options, GOptionEntry option)
+{
+    /* GOption converts strings from the locale's encoding, but leaves file names alone. */
+    if (option.arg == G_OPTION_ARG_STRING)
+        option.arg = G_OPTION_ARG_FILENAME;
+    else if (option.arg == G_OPTION_ARG_STRING_ARRAY)
+        option.arg = G_OPTION_ARG_FILENAME_ARRAY;
+    else if (option.arg == G_OPTION_ARG_CALLBACK)
+        option.flags |= G_OPTION_FLAG_FILENAME;
+    if (find_short(options, option.short_name))
+        option.short_name = 0;
+    g_array_append_val(options, option);
+}
+
+GArray *sp_command_options(const SpCommand *command)
+{
+    GArray *options = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    for (const GOptionEntry *own = command->options; own && own->long_name; own++)
+        add_option(options, *own);
+    for (guint i = 0; i < G_N_ELEMENTS(shared); i++) {
+        if (command->shared_options & shared[i].set)
+            add_option(options, shared[i].entry);
+    }
+    add_option(options, (GOptionEntry){"help", 'h', 0, G_OPTION_ARG_NONE, &help_asked,
+                                       "Show this help", NULL});
+    return options;
+}
+
+/* The lists may spell an option with or without its dashes. */
+static bool lists_option(const char *const *list, const char *name)
+{
+    for (; list && *list; list++) {
+        if (strcmp(*list + strspn(*list, "-"), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool sp_option_takes_list(const SpCommand *command, const GOptionEntry *option)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(shared); i++) {
+        if (shared[i].entry.arg_data == option->arg_data)
+            return shared[i].list;
+    }
+    return lists_option(command->list_options, option->long_name);
+}
+
+/* GOption knows neither lists nor -oFILE, so each option is first respelled as --name=value. */
+typedef struct {
+    const SpCommand *command;
+    const GArray *options;
+    char *const *next;
+    GPtrArray *respelled;
+} Parser;
+
+static bool looks_like_option(const char *word)
+{
+    return word[0] == '-' && word[1] && !g_ascii_isdigit(word[1]) && word[1] != '.';
+}
+
+static bool takes_value(const GOptionEntry *option)
+{
+    return option->arg != G_OPTION_ARG_NONE && !(option->flags & G_OPTION_FLAG_NO_ARG);
+}
+
+static void respell(Parser *parser, const GOptionEntry *option, const char *value)
+{
+    g_ptr_array_add(parser->respelled,
+                    g_strconcat("--", option->long_name, value ? "=" : NULL, value, NULL));
+}
+
+static bool value_follows(const Parser *parser)
+{
+    return *parser->next && !looks_like_option(*parser->next);
+}
+
+static bool take_option(Parser *parser, const GOptionEntry *option, const char *attached,
+                        GError **error)
+{
+    if (attached && !takes_value(option))
+        return sp_usage_error(error, "--%s takes no value", option->long_name);
+    if (attached || !takes_value(option)) {
+        respell(parser, option, attached);
+        return true;
+    }
+    if (!value_follows(parser))
+        return sp_usage_error(error, "--%s needs a value", option->long_name);
+    do
+        respell(parser, option, *parser->next++);
+    while (sp_option_takes_list(parser->command, option) && value_follows(parser));
+    return true;
+}
+
+static bool take_long(Parser *parser, const char *word, GError **error)
+{
+    size_t length = strcspn(word, "=");
+    g_autofree char *name = g_strndup(word, length);
+    if (lists_option(parser->command->unoffered_options, name))
+        return sp_usage_error(error, "--%s of the Python package is not offered here", name);
+    const GOptionEntry *option = find_long(parser->options, name);
+    if (!option)
+        return sp_usage_error(error, "unknown option --%s", name);
+    return take_option(parser, option, word[length] ? word + length + 1 : NULL, error);
+}
+
+static bool take_shorts(Parser *parser, const char *letters, GError **error)
+{
+    for (; *letters; letters++) {
+        const GOptionEntry *option = find_short(parser->options, *letters);
+        if (!option)
+            return sp_usage_error(error, "unknown option -%s", letters);
+        if (takes_value(option))
+            return take_option(parser, option,
+                               letters[1] ? letters + 1 + (letters[1] == '=') : NULL, error);
+        respell(parser, option, NULL);
+    }
+    return true;
+}
+
+static bool store_values(const Parser *parser, GError **error)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, (const GOptionEntry *)parser->options->data, NULL);
+
+    /* Parsing rearranges the vector. */
+    int count = (int)parser->respelled->len;
+    g_autofree char **vector = g_new0(char *, count + 1);
+    memcpy((void *)vector, (void *)parser->respelled->pdata, count * sizeof *vector);
+    g_autoptr(GError) cause = NULL;
+    return g_option_context_parse(context, &count, &vector, &cause) ||
+           sp_usage_error(error, "%s", cause->message);
+}
+
+GPtrArray *sp_options_parse(const SpCommand *command, char *const *words, bool *wants_help,
+                            GError **error)
+{
+    g_autoptr(GArray) options = sp_command_options(command);
+    g_autoptr(GPtrArray) respelled = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+    g_ptr_array_add(respelled, g_strdup(command->name));
+
+    Parser parser = {command, options, words, respelled};
+    for (bool options_ended = false; *parser.next;) {
+        char *word = *parser.next++;
+        if (options_ended || !looks_like_option(word)) {
+            g_ptr_array_add(arguments, word);
+            options_ended |= command->runs_program;
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (!(word[1] == '-' ? take_long(&parser, word + 2, error)
+                                    : take_shorts(&parser, word + 1, error))) {
+            return NULL;
+        }
+    }
+    if (!store_values(&parser, error))
+        return NULL;
+    *wants_help = help_asked;
+    g_ptr_array_add(arguments, NULL);
+    return g_steal_pointer(&arguments);
+}
