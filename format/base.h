@@ -42,6 +42,13 @@
 #define SP_POKE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELAXED)
 #define SP_BUMP(place, amount) __atomic_fetch_add(&(place), (amount), __ATOMIC_RELAXED)
 
+/* Fences order reads against another process, which ThreadSanitizer neither sees nor supports. */
+#ifdef __SANITIZE_THREAD__
+#define SP_ACQUIRE_FENCE() __atomic_signal_fence(__ATOMIC_ACQUIRE)
+#else
+#define SP_ACQUIRE_FENCE() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+#endif
+
 #define SP_MICROSECOND INT64_C(1000)
 #define SP_MILLISECOND INT64_C(1000000)
 #define SP_SECOND INT64_C(1000000000)

@@ -20,13 +20,15 @@ enum sp_drain_part {
 struct sp_drain {
     const struct sp_live_view *view;
     unsigned parts;
-    const struct sp_live_lane *only_lane; /* NULL for all */
-    uint64_t events_room, samples_room;   /* bytes of each that may still go; counted down */
-    bool withheld;                        /* set if something did not fit that room */
+    struct sp_live_lane *only_lane;     /* NULL for all */
+    uint64_t events_room, samples_room; /* bytes of each that may still go; counted down */
+    bool withheld;                      /* set if something did not fit that room */
+    uint32_t status_flags;              /* added to those of the live file */
     int (*write)(void *user, const void *bytes, size_t size);
     void *user;
     uint8_t *buffer; /* SP_DRAIN_BUFFER_SIZE bytes */
     size_t used;
+    int error;
 };
 
 /* Sets up a drain of both streams of all lanes, with unlimited room. */
@@ -46,5 +48,9 @@ SP_INTERNAL void sp_drain_commit(const struct sp_drain *drain, uint64_t journal_
 /* Appends a dead program's live file to its journal and removes it. If the journal is gone or is
  * another run's, it only removes it. `journal_path` is NULL for the path the program used. */
 SP_INTERNAL int sp_salvage(const char *live_path, const char *journal_path);
+
+/* Reads the first chunk of a journal, and unless `live_path` is NULL, the path of its live file. */
+SP_INTERNAL bool sp_journal_read_process(int fd, struct sp_process_chunk *process,
+                                         char live_path[SP_PATH_MAX]);
 
 #endif

@@ -49,6 +49,14 @@ struct sp_anchor {
     int64_t ns;
 };
 
+/* Times stay below this, so that sums and differences of two cannot overflow. */
+#define SP_LATEST_NS (INT64_C(1) << 62)
+
+SP_INLINE double sp_ns_per_tick(struct sp_anchor from, struct sp_anchor to)
+{
+    return to.ticks > from.ticks ? (double)(to.ns - from.ns) / (double)(to.ticks - from.ticks) : 1;
+}
+
 enum sp_process_text {
     SP_TEXT_PREFIX, /* the last path part of the prefix */
     SP_TEXT_HOST,
@@ -155,6 +163,19 @@ struct sp_totals {
     uint32_t region; /* in the journal only */
 };
 SP_ASSERT(totals_size, sizeof(struct sp_totals) == 48);
+
+/* A copy of totals that their thread may be changing. */
+SP_INLINE struct sp_totals sp_totals_peek(const struct sp_totals *totals)
+{
+    struct sp_totals copy = {SP_PEEK(totals->finished),
+                             SP_PEEK(totals->total),
+                             SP_PEEK(totals->exclusive),
+                             SP_PEEK(totals->shortest),
+                             SP_PEEK(totals->longest),
+                             SP_PEEK(totals->depth),
+                             0};
+    return copy;
+}
 
 /* `count` struct sp_totals follow. Each replaces the earlier one of that lane and region. They are
  * written only where single calls may be missing. */

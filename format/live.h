@@ -14,6 +14,7 @@
 #define SP_LIVE_VERSION 1
 #define SP_LIVE_SUFFIX ".live"
 #define SP_MAX_RING_SIZE (1u << 18)
+#define SP_RING_SLACK (1u << 13) /* no producer writes further than this past its head */
 
 /* A single-producer ring of bytes. Positions only grow; byte p is at data + p % size. */
 struct sp_live_ring {
@@ -87,7 +88,7 @@ struct sp_live_view {
 /* NULL unless all `size` bytes are there and aligned. The header is at sp_live_header_of. */
 SP_INTERNAL void *sp_live_at(const struct sp_live_view *view, uint64_t offset, uint64_t size);
 SP_INTERNAL struct sp_live_header *sp_live_header_of(const struct sp_live_view *view);
-/* The first lane for NULL. Offsets must rise, so a walk always ends. */
+/* The first lane for NULL. Indices must rise, so a walk always ends. */
 SP_INTERNAL struct sp_live_lane *sp_live_next_lane(const struct sp_live_view *view,
                                                    const struct sp_live_lane *lane);
 /* A lane's totals by region id, or NULL. */

@@ -1,5 +1,18 @@
 format_sources = files(
+  'calls.c',
+  'catalog.c',
   'checksum.c',
+  'columns.c',
+  'drain.c',
+  'emitter.c',
+  'files.c',
+  'live.c',
   'pages.c',
+  'salvage.c',
+  'samples.c',
+  'samples_output.c',
+  'scan.c',
+  'timescale.c',
+  'trace_output.c',
   'utf8.c',
 )

@@ -40,6 +40,7 @@ struct sp_scan {
     const struct sp_journal_bytes *bytes;
     uint64_t offset; /* of the next chunk; set it to resume an earlier scan */
     uint64_t kinds;  /* the others are stepped over, unread and unchecked */
+    uint32_t peek;   /* if not 0, a payload is unchecked and holds at most this many bytes */
     bool torn;       /* the scan stopped at a cut or damaged chunk */
     int error;
     struct sp_array window;

@@ -1,0 +1,252 @@
+#include "format/drain.h"
+
+#include <string.h>
+
+#define SP_DRAIN_TRIES 4
+#define SP_TOTALS_PER_CHUNK 1024
+
+SP_INTERNAL void sp_drain_init(struct sp_drain *drain, const struct sp_live_view *view,
+                               uint8_t *buffer, int (*write)(void *, const void *, size_t),
+                               void *user)
+{
+    memset(drain, 0, sizeof *drain);
+    drain->view = view;
+    drain->parts = SP_DRAIN_EVENTS | SP_DRAIN_SAMPLES;
+    drain->events_room = UINT64_MAX;
+    drain->samples_room = UINT64_MAX;
+    drain->write = write;
+    drain->user = user;
+    drain->buffer = buffer;
+}
+
+SP_LOCAL void sp_drain_flush(struct sp_drain *drain)
+{
+    if (drain->used && !drain->error)
+        drain->error = drain->write(drain->user, drain->buffer, drain->used);
+    drain->used = 0;
+}
+
+SP_LOCAL void sp_drain_copy(struct sp_drain *drain, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        if (drain->used == SP_DRAIN_BUFFER_SIZE)
+            sp_drain_flush(drain);
+        size_t step = SP_MIN(size - done, SP_DRAIN_BUFFER_SIZE - drain->used);
+        memcpy(drain->buffer + drain->used, (const uint8_t *)bytes + done, step);
+        drain->used += step;
+        done += step;
+    }
+}
+
+/* Room for a payload of up to `size` bytes, which sp_drain_seal then makes a chunk. */
+SP_LOCAL uint8_t *sp_drain_room(struct sp_drain *drain, size_t size)
+{
+    if (drain->used + sizeof(struct sp_chunk_header) + size > SP_DRAIN_BUFFER_SIZE)
+        sp_drain_flush(drain);
+    return drain->buffer + drain->used + sizeof(struct sp_chunk_header);
+}
+
+SP_LOCAL void sp_drain_seal(struct sp_drain *drain, enum sp_chunk_kind kind, size_t size)
+{
+    uint8_t *start = drain->buffer + drain->used;
+    struct sp_chunk_header header = sp_chunk_header_for(kind, start + sizeof header, size);
+
+    memcpy(start, &header, sizeof header);
+    drain->used += sizeof header + size;
+}
+
+SP_LOCAL void sp_drain_chunk(struct sp_drain *drain, enum sp_chunk_kind kind, const void *payload,
+                             size_t size)
+{
+    memcpy(sp_drain_room(drain, size), payload, size);
+    sp_drain_seal(drain, kind, size);
+}
+
+/* Copies the notes after `last`, and returns the offset of the last one. */
+SP_LOCAL uint64_t sp_drain_notes(struct sp_drain *drain, uint64_t last)
+{
+    const struct sp_live_view *view = drain->view;
+    const struct sp_live_note *note =
+        (const struct sp_live_note *)sp_live_at(view, last, sizeof *note);
+    const uint64_t *link = note ? &note->next : &sp_live_header_of(view)->first_note;
+
+    for (;;) {
+        /* Acquire: pairs with the release of the link in sp_note_publish. */
+        uint64_t offset = __atomic_load_n(link, __ATOMIC_ACQUIRE);
+        note = (const struct sp_live_note *)sp_live_at(view, offset, sizeof *note);
+        if (!note || offset <= last)
+            return last;
+        uint32_t size = note->chunk.size;
+        if (size > SP_MAX_CHUNK_SIZE || !sp_live_at(view, offset, sizeof *note + size))
+            return last;
+        sp_drain_copy(drain, &note->chunk, sizeof note->chunk + size);
+        link = &note->next;
+        last = offset;
+    }
+}
+
+/* True if what was just copied from `start` on cannot have been overwritten meanwhile. */
+SP_LOCAL bool sp_ring_still_holds(const struct sp_live_ring *ring, uint64_t start, uint64_t size)
+{
+    /* Orders the copy before these loads; pairs with the release of head by the producer. */
+    SP_ACQUIRE_FENCE();
+    return start >= SP_PEEK(ring->tail) || SP_PEEK(ring->head) + SP_RING_SLACK <= start + size;
+}
+
+/* False if the producer ran over the copy, which only an observer can see. */
+SP_LOCAL bool sp_drain_ring_once(struct sp_drain *drain, const struct sp_live_lane *lane,
+                                 struct sp_live_ring *ring, bool from_sync)
+{
+    bool is_events = ring == &lane->events;
+    uint64_t *room = is_events ? &drain->events_room : &drain->samples_room;
+    struct sp_stream_chunk header = {lane->index, SP_PEEK(lane->thread.id), SP_PEEK(ring->tail)};
+    uint64_t sync = SP_PEEK(ring->sync);
+    /* Acquire: pairs with the release of head by the ring's producer. */
+    uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+    uint64_t size = SP_PEEK(ring->size);
+    const uint8_t *data = (const uint8_t *)sp_live_at(drain->view, SP_PEEK(ring->data), size);
+
+    if (from_sync && sync < header.position && head - sync <= size)
+        header.position = sync;
+    uint64_t pending = head - header.position;
+    if (!data || !pending || size > SP_MAX_RING_SIZE)
+        return true;
+    if (pending > size)
+        return false;
+    if (pending > *room) {
+        drain->withheld = true;
+        return true;
+    }
+    uint8_t *payload = sp_drain_room(drain, sizeof header + (size_t)pending);
+    size_t start = (size_t)(header.position % size);
+    size_t first = (size_t)SP_MIN(pending, size - start);
+    memcpy(payload, &header, sizeof header);
+    memcpy(payload + sizeof header, data + start, first);
+    memcpy(payload + sizeof header + first, data, (size_t)pending - first);
+    if (!sp_ring_still_holds(ring, header.position, size) ||
+        header.thread != SP_PEEK(lane->thread.id))
+        return false;
+    sp_drain_seal(drain, is_events ? SP_CHUNK_EVENTS : SP_CHUNK_SAMPLES,
+                  sizeof header + (size_t)pending);
+    *room -= pending;
+    if (drain->parts & SP_DRAIN_STAGE)
+        ring->staged = head;
+    return true;
+}
+
+SP_LOCAL void sp_drain_ring(struct sp_drain *drain, const struct sp_live_lane *lane,
+                            struct sp_live_ring *ring, enum sp_drain_part part)
+{
+    if (drain->parts & SP_DRAIN_STAGE)
+        ring->staged = SP_PEEK(ring->tail);
+    for (int tries = 0; (drain->parts & part) && tries < SP_DRAIN_TRIES; tries++)
+        if (sp_drain_ring_once(drain, lane, ring, (drain->parts & SP_DRAIN_FROM_SYNC) && !tries))
+            return;
+}
+
+SP_LOCAL void sp_drain_totals(struct sp_drain *drain, const struct sp_live_lane *lane)
+{
+    uint64_t count;
+    const struct sp_totals *table = sp_live_totals_of(drain->view, lane, &count);
+
+    for (uint32_t region = 0; region < count;) {
+        struct sp_totals_chunk header = {lane->index, 0};
+        uint8_t *payload =
+            sp_drain_room(drain, sizeof header + SP_TOTALS_PER_CHUNK * sizeof *table);
+        for (; region < count && header.count < SP_TOTALS_PER_CHUNK; region++) {
+            struct sp_totals totals = sp_totals_peek(&table[region]);
+            totals.region = region;
+            if (totals.finished)
+                memcpy(payload + sizeof header + header.count++ * sizeof totals, &totals,
+                       sizeof totals);
+        }
+        memcpy(payload, &header, sizeof header);
+        if (header.count)
+            sp_drain_seal(drain, SP_CHUNK_TOTALS, sizeof header + header.count * sizeof *table);
+    }
+}
+
+SP_LOCAL void sp_drain_lane(struct sp_drain *drain, struct sp_live_lane *lane, bool from_start)
+{
+    uint32_t edition = SP_PEEK(lane->thread_edition);
+
+    if (from_start ? SP_PEEK(lane->in_use) : edition != SP_PEEK(lane->thread_edition_written))
+        sp_drain_chunk(drain, SP_CHUNK_THREAD, &lane->thread, sizeof lane->thread);
+    if (drain->parts & SP_DRAIN_STAGE)
+        lane->thread_edition_staged = edition;
+    sp_drain_ring(drain, lane, &lane->events, SP_DRAIN_EVENTS);
+    sp_drain_ring(drain, lane, &lane->samples, SP_DRAIN_SAMPLES);
+    if (drain->parts & SP_DRAIN_TOTALS)
+        sp_drain_totals(drain, lane);
+}
+
+SP_LOCAL struct sp_live_lane *sp_drain_next_lane(const struct sp_drain *drain,
+                                                 const struct sp_live_lane *lane)
+{
+    if (drain->only_lane)
+        return lane ? NULL : drain->only_lane;
+    return sp_live_next_lane(drain->view, lane);
+}
+
+SP_LOCAL void sp_drain_read_status(const struct sp_live_header *header,
+                                   struct sp_status_chunk *status)
+{
+    const struct sp_status_chunk *live = &header->status;
+    /* Acquire: pairs with the release of anchor_count in sp_session_add_anchor. */
+    uint64_t latest = __atomic_load_n(&header->anchor_count, __ATOMIC_ACQUIRE) % 2;
+
+    status->now = header->anchors[latest];
+    status->flags = SP_PEEK(live->flags);
+    status->engine = live->engine;
+    status->sample_clock = live->sample_clock;
+    status->requested_hz = live->requested_hz;
+    status->samples_taken = SP_PEEK(live->samples_taken);
+    status->sampling_cpu_ns = live->sampling_cpu_ns;
+    status->sampling_wall_ns = live->sampling_wall_ns;
+    status->elsewhere_ns = SP_PEEK(live->elsewhere_ns);
+    for (int loss = 0; loss < SP_LOSS_KINDS; loss++)
+        status->lost[loss] = SP_PEEK(live->lost[loss]);
+}
+
+SP_INTERNAL int sp_drain_run(struct sp_drain *drain)
+{
+    struct sp_live_header *header = sp_live_header_of(drain->view);
+    bool from_start = (drain->parts & SP_DRAIN_FROM_START) || !SP_PEEK(header->journal_size);
+    struct sp_status_chunk status;
+
+    /* Read first, so that it counts no sample that the streams lack; written last, so that a
+     * journal which says it is finalized is whole. */
+    sp_drain_read_status(header, &status);
+    status.flags |= drain->status_flags;
+    if (from_start) {
+        struct sp_journal_header start = {{0}, SP_JOURNAL_VERSION, SP_BYTE_ORDER_MARK};
+        memcpy(start.magic, SP_JOURNAL_MAGIC, sizeof start.magic);
+        sp_drain_copy(drain, &start, sizeof start);
+    }
+    uint64_t note = sp_drain_notes(drain, from_start ? 0 : SP_PEEK(header->last_written_note));
+    for (struct sp_live_lane *lane = NULL; (lane = sp_drain_next_lane(drain, lane));)
+        sp_drain_lane(drain, lane, from_start);
+    /* While an observer copied the streams, they may have come to use newer notes. */
+    note = sp_drain_notes(drain, note);
+    if (drain->parts & SP_DRAIN_STAGE)
+        header->last_staged_note = note;
+    sp_drain_chunk(drain, SP_CHUNK_STATUS, &status, sizeof status);
+    sp_drain_flush(drain);
+    return drain->error;
+}
+
+SP_INTERNAL void sp_drain_commit(const struct sp_drain *drain, uint64_t journal_size)
+{
+    struct sp_live_header *header = sp_live_header_of(drain->view);
+
+    /* The size moves first: a crash in between repeats chunks, and loses none. The releases below
+     * keep that order, and pair with the acquire of tail in sp_ring_room. */
+    SP_POKE(header->journal_size, journal_size);
+    __atomic_store_n(&header->last_written_note, header->last_staged_note, __ATOMIC_RELEASE);
+    for (struct sp_live_lane *lane = NULL; (lane = sp_drain_next_lane(drain, lane));) {
+        __atomic_store_n(&lane->events.tail, lane->events.staged, __ATOMIC_RELEASE);
+        __atomic_store_n(&lane->samples.tail, lane->samples.staged, __ATOMIC_RELEASE);
+        __atomic_store_n(&lane->thread_edition_written, lane->thread_edition_staged,
+                         __ATOMIC_RELEASE);
+    }
+}

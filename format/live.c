@@ -1,0 +1,130 @@
+#include "format/live.h"
+
+#include "format/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+SP_INTERNAL void *sp_live_at(const struct sp_live_view *view, uint64_t offset, uint64_t size)
+{
+    /* Acquire: pairs with the release of segment_count in sp_arena_grow. */
+    uint32_t count = __atomic_load_n(&view->segment_count, __ATOMIC_ACQUIRE);
+
+    if (offset == 0 || offset % 8)
+        return NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t start = offset - view->segments[i].offset;
+        if (start < view->segments[i].size)
+            return size <= view->segments[i].size - start ? view->segments[i].base + start : NULL;
+    }
+    return NULL;
+}
+
+SP_INTERNAL struct sp_live_header *sp_live_header_of(const struct sp_live_view *view)
+{
+    return (struct sp_live_header *)(void *)view->segments[0].base;
+}
+
+SP_INTERNAL struct sp_live_lane *sp_live_next_lane(const struct sp_live_view *view,
+                                                   const struct sp_live_lane *lane)
+{
+    const uint64_t *link = lane ? &lane->next : &sp_live_header_of(view)->first_lane;
+    /* Acquire: pairs with the release of the link in sp_lane_share. */
+    uint64_t offset = __atomic_load_n(link, __ATOMIC_ACQUIRE);
+    struct sp_live_lane *next = (struct sp_live_lane *)sp_live_at(view, offset, sizeof *next);
+
+    if (!next || next->index >= SP_MAX_LANES || (lane && next->index <= lane->index))
+        return NULL;
+    return next;
+}
+
+SP_INTERNAL struct sp_totals *sp_live_totals_of(const struct sp_live_view *view,
+                                                const struct sp_live_lane *lane, uint64_t *count)
+{
+    /* Acquire: pairs with the release of totals in sp_lane_reach_region. */
+    uint64_t offset = __atomic_load_n(&lane->totals, __ATOMIC_ACQUIRE);
+    struct sp_live_totals *table = (struct sp_live_totals *)sp_live_at(view, offset, sizeof *table);
+    uint64_t capacity = table ? SP_PEEK(table->capacity) : 0;
+
+    *count = 0;
+    if (!table || capacity > SP_MAX_REGIONS ||
+        !sp_live_at(view, offset, sizeof *table + capacity * sizeof(struct sp_totals)))
+        return NULL;
+    *count = capacity;
+    return (struct sp_totals *)(void *)(table + 1);
+}
+
+SP_INTERNAL bool sp_live_folder(char path[SP_PATH_MAX])
+{
+    struct sp_phrase phrase = sp_phrase_in(path, SP_PATH_MAX);
+    const char *chosen = getenv("SCOPE_PROFILER_LIVE_DIR");
+
+    if (chosen && chosen[0] == '/') {
+        sp_phrase_add(&phrase, chosen);
+    } else {
+        sp_phrase_add(&phrase, "/dev/shm/scope-profiler-");
+        sp_phrase_add_number(&phrase, geteuid(), 0);
+    }
+    return !phrase.cut;
+}
+
+SP_LOCAL int sp_live_map(struct sp_live_file *file, enum sp_live_access how)
+{
+    struct stat facts;
+
+    if (fstat(file->fd, &facts) != 0)
+        return errno;
+    if (facts.st_uid != geteuid())
+        return EPERM;
+    if (!S_ISREG(facts.st_mode))
+        return EILSEQ;
+    file->running = flock(file->fd, (how == SP_LIVE_SALVAGE ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0;
+    if (how == SP_LIVE_SALVAGE && file->running)
+        return EBUSY;
+    if (how != SP_LIVE_SALVAGE && !file->running)
+        flock(file->fd, LOCK_UN);
+    if ((uint64_t)facts.st_size < sizeof(struct sp_live_header))
+        return EILSEQ;
+
+    int protection = how == SP_LIVE_WRITE ? PROT_READ | PROT_WRITE : PROT_READ;
+    void *base = mmap(NULL, (size_t)facts.st_size, protection, MAP_SHARED, file->fd, 0);
+    if (base == MAP_FAILED)
+        return errno;
+    file->view.segment_count = 1;
+    file->view.segments[0].base = (uint8_t *)base;
+    file->view.segments[0].size = (uint64_t)facts.st_size;
+
+    const struct sp_live_header *header = sp_live_header_of(&file->view);
+    /* Acquire: pairs with the release of magic in sp_session_open. */
+    if (__atomic_load_n(&header->magic, __ATOMIC_ACQUIRE) != SP_LIVE_MAGIC ||
+        header->version != SP_LIVE_VERSION || header->journal_path[SP_PATH_MAX - 1] != '\0')
+        return EILSEQ;
+    return 0;
+}
+
+SP_INTERNAL int sp_live_open(struct sp_live_file *file, const char *path, enum sp_live_access how)
+{
+    memset(file, 0, sizeof *file);
+    file->fd = open(path, (how == SP_LIVE_WRITE ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW |
+                              O_NONBLOCK);
+    int error = file->fd < 0 ? errno : sp_live_map(file, how);
+    if (error)
+        sp_live_close(file);
+    return error;
+}
+
+SP_INTERNAL void sp_live_close(struct sp_live_file *file)
+{
+    if (file->view.segment_count)
+        munmap(file->view.segments[0].base, (size_t)file->view.segments[0].size);
+    if (file->fd >= 0)
+        close(file->fd);
+    file->view.segment_count = 0;
+    file->fd = -1;
+}
