@@ -18,7 +18,10 @@ typedef enum {
     SP_TIMINGS_TREE = 2,           /* `paths` */
     SP_TIMINGS_TREE_DURATIONS = 4, /* with the tree, percentiles of call paths */
     SP_TIMINGS_BY_RANK = 8,        /* `by_rank` */
-    SP_TIMINGS_BY_THREAD = 16      /* `by_thread` */
+    SP_TIMINGS_BY_THREAD = 16, /* `by_thread` */
+    /* In the tree, a region that calls itself directly stays one node, whose `calls` counts every
+     * level and whose total_ns only the outermost. */
+    SP_TIMINGS_POOL_RECURSION = 32
 } SpTimingsParts;
 
 typedef struct {
@@ -54,7 +57,7 @@ typedef struct {
     SpSpread ranks, threads;
     gint64 first_start_ns, last_start_ns, last_end_ns; /* on the monotonic clock */
     gint64 first_ns, last_ns; /* the durations of the calls that began first and last */
-    gint64 seen_ns;           /* total_ns without the dropped calls */
+    gint64 seen_ns;           /* the sum of the single calls' durations */
     SpSquares squares;
     SpDurations *durations; /* NULL unless asked for and there are calls */
 } SpTiming;
