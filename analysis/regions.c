@@ -1,5 +1,7 @@
 #include "analysis/regions_rank.h"
 
+#include "profile/parallel.h"
+
 #include <math.h>
 #include <string.h>
 
