@@ -36,7 +36,7 @@ SP_LOCAL void sp_column_count_end(void *user, const struct sp_call *call, int64_
     summary->shortest_ns = summary->calls++ ? SP_MIN(summary->shortest_ns, duration) : duration;
     summary->longest_ns = SP_MAX(summary->longest_ns, duration);
     summary->total_ns = (int64_t)((uint64_t)summary->total_ns + (uint64_t)duration);
-    plan->calls++;
+    plan->earliest_ns = plan->calls++ ? SP_MIN(plan->earliest_ns, call->start_ns) : call->start_ns;
 }
 
 SP_LOCAL void sp_column_count_abandon(void *user, const struct sp_call *call, bool at_last)

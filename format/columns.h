@@ -17,7 +17,8 @@ struct sp_column_plan {
     struct sp_array regions;    /* struct sp_region_summary, one for each region of the catalog */
     struct sp_array unfinished; /* serials of calls, sorted */
     uint64_t calls;
-    bool threaded; /* more than one thread made calls */
+    int64_t earliest_ns; /* the first start of those calls */
+    bool threaded;       /* more than one thread made calls */
 };
 
 /* Counts the calls. Returns 0 or an errno value. */

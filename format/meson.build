@@ -16,3 +16,9 @@ format_sources = files(
   'trace_output.c',
   'utf8.c',
 )
+
+format_hdf5_sources = files(
+  'hdf5_io.c',
+  'hdf5_output.c',
+  'hdf5_schema.c',
+)

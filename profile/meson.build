@@ -5,3 +5,6 @@ tool_sources += files(
   'profile.c',
   'readers.c',
 )
+
+tool_sources += format_hdf5_sources
+tool_dependencies += dependency('hdf5', language: 'c', include_type: 'system')
