@@ -9,6 +9,13 @@ typedef struct {
     guint32 location, frame; /* both SP_NONE for none */
 } SpSite;
 
+/* The name of its module, or SP_UNKNOWN. */
+static inline const char *sp_site_module(const SpProfile *profile, SpSite site)
+{
+    guint32 module = sp_profile_location(profile, site.location)->module;
+    return module == SP_NONE ? SP_UNKNOWN : sp_profile_module(profile, module)->name;
+}
+
 typedef struct SpOwnership SpOwnership;
 
 /* The profile must be symbolized. */

@@ -1,6 +1,9 @@
 tool_sources += files(
   'json.c',
+  'lines.c',
+  'lines_json.c',
   'outfile.c',
+  'quality.c',
   'table.c',
   'terminal.c',
 )
