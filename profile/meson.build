@@ -1,9 +1,20 @@
 tool_sources += files(
+  'discover.c',
+  'feed.c',
+  'file.c',
   'input.c',
+  'intervals.c',
+  'journal_input.c',
+  'load.c',
   'merge.c',
+  'nesting.c',
   'parallel.c',
   'profile.c',
+  'read_samples.c',
+  'read_trace.c',
   'readers.c',
+  'review.c',
+  'snapshot.c',
 )
 
 tool_sources += format_hdf5_sources

@@ -103,7 +103,8 @@ typedef struct {
     gint64 start_unix_ns;               /* the same instant as start_ns; 0 if unknown */
     bool complete;                      /* it finalized, and its file is whole */
     bool running;
-    bool has_calls, has_samples;       /* the input is of a kind that holds them */
+    bool lacks_end;              /* it never finalized, and what its live file held is not here */
+    bool has_calls, has_samples; /* the input is of a kind that holds them */
     bool has_stacks, has_sample_times; /* false for a plain .sps */
     struct sp_status_chunk status;     /* as far as the input tells */
     guint64 lost_samples;

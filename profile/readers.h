@@ -16,7 +16,13 @@ typedef struct {
     SpReadFunc read;
 } SpReader;
 
-/* Ends with a NULL suffix. */
+/* In the order of SpHolds, and of equals the preferred first. Ends with a NULL suffix. */
 extern const SpReader sp_readers[];
+
+bool sp_read_journal(SpProfile *into, const char *path, const SpLoadOptions *options,
+                     GError **error);
+bool sp_read_trace(SpProfile *into, const char *path, const SpLoadOptions *options, GError **error);
+bool sp_read_samples(SpProfile *into, const char *path, const SpLoadOptions *options,
+                     GError **error);
 
 #endif

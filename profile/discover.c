@@ -1,0 +1,200 @@
+#include "profile/discover.h"
+
+#include "profile/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    GPtrArray *runs;
+    GHashTable *run_of_stem;
+    guint found; /* files, counting those found twice */
+} Search;
+
+static void clear_file(gpointer file)
+{
+    g_free(((SpRunFile *)file)->path);
+}
+
+static void free_run(gpointer pointer)
+{
+    SpRun *run = pointer;
+    g_free(run->stem);
+    g_array_unref(run->files);
+    g_free(run);
+}
+
+/* So that a file is read once however it is spelled. */
+static char *resolve_folder(const char *folder)
+{
+    g_autofree char *resolved = realpath(folder, NULL);
+    return g_strdup(resolved ? resolved : folder);
+}
+
+static SpRun *run_of(Search *search, const char *folder, const char *name, const SpReader *reader)
+{
+    g_autofree char *stem = g_build_filename(folder, name, NULL);
+    if (g_str_has_suffix(stem, reader->suffix))
+        stem[strlen(stem) - strlen(reader->suffix)] = '\0';
+    SpRun *run = g_hash_table_lookup(search->run_of_stem, stem);
+    if (!run) {
+        run = g_new(SpRun, 1);
+        *run = (SpRun){g_steal_pointer(&stem), g_array_new(FALSE, FALSE, sizeof(SpRunFile))};
+        g_array_set_clear_func(run->files, clear_file);
+        g_hash_table_insert(search->run_of_stem, run->stem, run);
+        g_ptr_array_add(search->runs, run);
+    }
+    return run;
+}
+
+static void add_file(Search *search, SpRun *run, const char *path, const SpReader *reader,
+                     bool named)
+{
+    search->found++;
+    guint at = 0;
+    for (; at < run->files->len; at++) {
+        SpRunFile *file = &g_array_index(run->files, SpRunFile, at);
+        if (file->reader == reader) {
+            file->named |= named;
+            return;
+        }
+        if (file->reader > reader)
+            break;
+    }
+    const SpRunFile file = {g_strdup(path), reader, named};
+    g_array_insert_val(run->files, at, file);
+}
+
+static const SpReader *reader_in_folder(const char *name)
+{
+    for (const SpReader *reader = sp_readers; reader->suffix; reader++)
+        if (reader->folder_pattern && fnmatch(reader->folder_pattern, name, FNM_PERIOD) == 0)
+            return reader;
+    return NULL;
+}
+
+static bool is_process_folder(const char *name)
+{
+    return g_str_has_prefix(name, "pid") &&
+           g_regex_match_simple("^pid[0-9]+(-[0-9]+)?\\z", name, G_REGEX_RAW, 0);
+}
+
+static int compare_names(gconstpointer left, gconstpointer right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static GPtrArray *list_folder(const char *folder, GError **error)
+{
+    DIR *listing = opendir(folder);
+    if (!listing) {
+        sp_fail_at(error, folder, "%s", g_strerror(errno));
+        return NULL;
+    }
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        g_ptr_array_add(names, g_strdup(entry->d_name));
+    closedir(listing);
+    g_ptr_array_sort(names, compare_names);
+    return names;
+}
+
+/* Adds the folder's own files, and to `subfolders`, if given, those of further processes. */
+static bool add_files_of(Search *search, const char *folder, GPtrArray *subfolders, GError **error)
+{
+    g_autoptr(GPtrArray) names = list_folder(folder, error);
+    if (!names)
+        return false;
+    g_autofree char *resolved = resolve_folder(folder);
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        const SpReader *reader = reader_in_folder(name);
+        if (reader)
+            add_file(search, run_of(search, resolved, name, reader), path, reader, false);
+        else if (subfolders && is_process_folder(name) && g_file_test(path, G_FILE_TEST_IS_DIR))
+            g_ptr_array_add(subfolders, g_steal_pointer(&path));
+    }
+    return true;
+}
+
+static char *list_patterns(void)
+{
+    GString *text = g_string_new("");
+    for (const SpReader *reader = sp_readers; reader->suffix; reader++)
+        if (reader->folder_pattern)
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "", reader->folder_pattern);
+    return g_string_free(text, FALSE);
+}
+
+static bool add_folder(Search *search, const char *folder, GError **error)
+{
+    guint found_before = search->found;
+    g_autoptr(GPtrArray) subfolders = g_ptr_array_new_with_free_func(g_free);
+    if (!add_files_of(search, folder, subfolders, error))
+        return false;
+    for (guint i = 0; i < subfolders->len; i++)
+        if (!add_files_of(search, subfolders->pdata[i], NULL, error))
+            return false;
+    if (search->found > found_before)
+        return true;
+    g_autofree char *patterns = list_patterns();
+    return sp_fail_at(error, folder, "no profile files in this folder (%s)", patterns);
+}
+
+/* By the suffix, or else by the first bytes. */
+static const SpReader *reader_of_file(const char *path, GError **error)
+{
+    for (const SpReader *reader = sp_readers; reader->suffix; reader++)
+        if (g_str_has_suffix(path, reader->suffix))
+            return reader;
+
+    SpFileState state;
+    int fd = sp_open_input(path, &state, error);
+    if (fd < 0)
+        return NULL;
+    char start[32] = "";
+    ssize_t size = read(fd, start, sizeof start - 1);
+    close(fd);
+    for (const SpReader *reader = sp_readers; size > 0 && reader->suffix; reader++)
+        if (reader->magic && g_str_has_prefix(start, reader->magic))
+            return reader;
+    sp_fail_at(error, path, "not a profile file: neither its suffix nor its first bytes are known");
+    return NULL;
+}
+
+static bool add_path(Search *search, const char *path, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return sp_fail_at(error, path, "%s", g_strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return add_folder(search, path, error);
+
+    const SpReader *reader = reader_of_file(path, error);
+    if (!reader)
+        return false;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *resolved = resolve_folder(folder);
+    g_autofree char *name = g_path_get_basename(path);
+    add_file(search, run_of(search, resolved, name, reader), path, reader, true);
+    return true;
+}
+
+GPtrArray *sp_discover_runs(const char *const *paths, GError **error)
+{
+    if (!paths[0]) {
+        g_set_error(error, SP_ERROR, SP_ERROR_USAGE, "name a folder or a file to read");
+        return NULL;
+    }
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(free_run);
+    g_autoptr(GHashTable) run_of_stem = g_hash_table_new(g_str_hash, g_str_equal);
+    Search search = {runs, run_of_stem, 0};
+    for (; *paths; paths++)
+        if (!add_path(&search, *paths, error))
+            return NULL;
+    return g_steal_pointer(&runs);
+}

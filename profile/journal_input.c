@@ -1,0 +1,201 @@
+#include "profile/journal_input.h"
+
+#include <unistd.h>
+
+/* Callbacks come in long stretches of one thread. */
+typedef struct {
+    const SpProfile *profile;
+    guint32 process, number, index;
+} ThreadCache;
+
+static ThreadCache thread_cache_for(const SpProfile *profile, guint32 process)
+{
+    return (ThreadCache){profile, process, 0, sp_profile_find_thread(profile, process, 0)};
+}
+
+static guint32 thread_numbered(ThreadCache *cache, guint32 number)
+{
+    if (G_UNLIKELY(number != cache->number)) {
+        guint32 index = sp_profile_find_thread(cache->profile, cache->process, number);
+        /* Only a file that was rewritten since it was loaded has further threads. */
+        if (index != SP_NONE)
+            *cache = (ThreadCache){cache->profile, cache->process, number, index};
+    }
+    return cache->index;
+}
+
+typedef struct {
+    const SpSampleSink *sink;
+    const SpInput *input;
+    ThreadCache threads;
+} SamplePass;
+
+static guint32 stack_at(const SamplePass *pass, guint32 caller, guint32 module_id, guint64 address)
+{
+    const SpProfile *profile = pass->sink->profile;
+    SpProfile *growing = pass->sink->growing;
+    guint32 module = sp_map_get(pass->input->modules, module_id);
+    if (caller >= profile->stacks->len)
+        caller = SP_ROOT;
+    if (!growing)
+        return sp_profile_find_stack(profile, caller,
+                                     sp_profile_find_location(profile, module, address));
+    return sp_profile_intern_stack(growing, caller,
+                                   sp_profile_intern_location(growing, module, address));
+}
+
+/* In a damaged stream a region's node can name a frame as its parent. */
+static guint32 checked_path(const SamplePass *pass, guint32 path)
+{
+    return path < pass->sink->profile->region_paths->len ? path : SP_ROOT;
+}
+
+static uint32_t on_node(void *user, const struct sp_node *node)
+{
+    const SamplePass *pass = user;
+    if (node->module != SP_REGION_NODE)
+        return stack_at(pass, node->parent, node->module, node->value);
+    guint32 parent = checked_path(pass, node->parent);
+    guint32 region = sp_map_get(pass->input->regions, node->value);
+    if (region == SP_NONE)
+        return parent;
+    return pass->sink->growing ? sp_profile_intern_region_path(pass->sink->growing, parent, region)
+                               : sp_profile_find_region_path(pass->sink->profile, parent, region);
+}
+
+static void on_sample(void *user, const struct sp_stored_sample *sample)
+{
+    SamplePass *pass = user;
+    const SpTally tally = {
+        .thread = thread_numbered(&pass->threads, sample->thread),
+        .region_path = checked_path(pass, sample->region_node),
+        .stack = stack_at(pass, sample->caller_node, sample->code.module, sample->code.address),
+        .flags = sample->flags,
+        .count = 1,
+        .weight = sample->weight,
+        .weight_squares = (double)sample->weight * (double)sample->weight,
+    };
+    if (tally.stack != SP_NONE)
+        pass->sink->visit(pass->sink->user, sample->time_ns, &tally);
+}
+
+int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, guint64 offset,
+                            struct sp_sample_decoder *decoder, const SpSampleSink *sink)
+{
+    SamplePass pass = {sink, sp_profile_process(sink->profile, sink->process)->input,
+                       thread_cache_for(sink->profile, sink->process)};
+    const struct sp_sample_visitor visitor = {on_node, on_sample, &pass};
+    struct sp_scan scan;
+    struct sp_chunk chunk;
+    sp_scan_init(&scan, bytes, SP_KIND_BIT(SP_CHUNK_SAMPLES));
+    scan.offset = offset;
+    int code = 0;
+    while (!code && sp_scan_next(&scan, &chunk))
+        code = sp_decode_samples(decoder, chunk.payload, chunk.size, &visitor);
+    code = code ? code : scan.error;
+    sp_scan_clear(&scan);
+    return code;
+}
+
+static bool reopen(const SpProcess *process, struct sp_journal_bytes *bytes, GError **error)
+{
+    const SpJournalInput *input = (const SpJournalInput *)process->input;
+    *bytes = (struct sp_journal_bytes){sp_reopen_input(process->path, &input->state, true, error),
+                                       input->state.size, NULL, 0};
+    if (input->tail)
+        bytes->tail = g_bytes_get_data(input->tail, &bytes->tail_size);
+    return bytes->fd >= 0;
+}
+
+static bool visit_samples(const SpProfile *profile, guint32 index, SpSampleFunc visit, void *user,
+                          GError **error)
+{
+    const SpProcess *process = sp_profile_process(profile, index);
+    struct sp_journal_bytes bytes;
+    if (!reopen(process, &bytes, error))
+        return false;
+    const SpSampleSink sink = {profile, NULL, index, visit, user};
+    struct sp_sample_decoder decoder = {0};
+    int code = sp_journal_pass_samples(&bytes, sizeof(struct sp_journal_header), &decoder, &sink);
+    sp_sample_decoder_clear(&decoder);
+    close(bytes.fd);
+    return sp_journal_succeeded(code, process->path, error);
+}
+
+typedef struct {
+    const struct sp_call_visitor *visitor;
+    const guint32 *regions;
+    ThreadCache threads;
+} CallPass;
+
+static inline struct sp_call *renumber(CallPass *pass, const struct sp_call *call,
+                                       struct sp_call *copy)
+{
+    if (!call)
+        return NULL;
+    *copy = *call;
+    copy->region = pass->regions[call->region];
+    copy->thread = thread_numbered(&pass->threads, call->thread);
+    return copy;
+}
+
+static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
+{
+    CallPass *pass = user;
+    struct sp_call own, outer;
+    pass->visitor->begin(pass->visitor->user, renumber(pass, call, &own),
+                         renumber(pass, parent, &outer));
+    call->tag = own.tag;
+}
+
+static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
+                   const struct sp_call *crossed)
+{
+    CallPass *pass = user;
+    struct sp_call own, inner;
+    pass->visitor->end(pass->visitor->user, renumber(pass, call, &own), end_ns,
+                       renumber(pass, crossed, &inner));
+}
+
+static void on_abandon(void *user, const struct sp_call *call, bool at_last)
+{
+    CallPass *pass = user;
+    struct sp_call own;
+    pass->visitor->abandon(pass->visitor->user, renumber(pass, call, &own), at_last);
+}
+
+static bool replay(const SpProfile *profile, guint32 index, const struct sp_journal_bytes *bytes,
+                   const struct sp_call_visitor *visitor, GError **error)
+{
+    /* Loaded anew, since thousands of catalogs would not fit in memory. */
+    const SpProcess *process = sp_profile_process(profile, index);
+    g_auto(SpCatalog) catalog = {0};
+    if (!sp_journal_succeeded(sp_catalog_load(&catalog, bytes), process->path, error))
+        return false;
+
+    const GArray *regions = process->input->regions;
+    CallPass pass = {visitor, (const void *)regions->data, thread_cache_for(profile, index)};
+    const struct sp_call_visitor renumbering = {on_begin, on_end, on_abandon, &pass};
+    bool changed = catalog.torn || catalog.regions.count > regions->len;
+    int code = changed ? 0 : sp_replay_calls(bytes, &catalog, &renumbering, &changed);
+    return sp_journal_succeeded(code, process->path, error) &&
+           (!changed || sp_fail_at(error, process->path, "changed while it was being read"));
+}
+
+static bool visit_calls(const SpProfile *profile, guint32 index,
+                        const struct sp_call_visitor *visitor, GError **error)
+{
+    struct sp_journal_bytes bytes;
+    if (!reopen(sp_profile_process(profile, index), &bytes, error))
+        return false;
+    bool ok = replay(profile, index, &bytes, visitor, error);
+    close(bytes.fd);
+    return ok;
+}
+
+static void clear_input(SpInput *input)
+{
+    g_clear_pointer(&((SpJournalInput *)input)->tail, g_bytes_unref);
+}
+
+const SpInputKind sp_journal_kind = {visit_calls, visit_samples, clear_input};

@@ -1,0 +1,29 @@
+/* The streams of a journal, in the profile's terms. For feed.c. */
+#ifndef SP_PROFILE_JOURNAL_INPUT_H
+#define SP_PROFILE_JOURNAL_INPUT_H
+
+#include "profile/snapshot.h"
+
+/* The maps go by the journal's ids. Visits see `state.size` bytes of the file, then the tail. */
+typedef struct {
+    SpInput base;
+    SpFileState state;
+    GBytes *tail; /* may be NULL */
+} SpJournalInput;
+
+extern const SpInputKind sp_journal_kind;
+
+/* Passes on decoded samples as tallies of one sample. */
+typedef struct {
+    const SpProfile *profile;
+    SpProfile *growing; /* the same profile, to intern what is new; NULL to look up only */
+    guint32 process;
+    SpSampleFunc visit;
+    void *user;
+} SpSampleSink;
+
+/* Decodes the SAMPLES chunks from `offset` on. Returns 0 or an errno value. */
+int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, guint64 offset,
+                            struct sp_sample_decoder *decoder, const SpSampleSink *sink);
+
+#endif

@@ -1,0 +1,29 @@
+/* A journal as of now: its file, followed by what only the run's live file holds. Taking one
+ * changes nothing on disk, and does not disturb a running program. */
+#ifndef SP_PROFILE_SNAPSHOT_H
+#define SP_PROFILE_SNAPSHOT_H
+
+#include "format/catalog.h"
+#include "profile/file.h"
+
+typedef struct {
+    struct sp_journal_bytes bytes;
+    SpFileState state;
+    struct sp_process_chunk process;
+    GBytes *tail;       /* what bytes.tail points into; NULL without a live file */
+    char *live_path;    /* NULL without a live file */
+    guint32 generation; /* of the live file */
+    bool running;
+} SpSnapshot;
+
+SpSnapshot *sp_snapshot_new(const char *path, GError **error);
+void sp_snapshot_free(SpSnapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpSnapshot, sp_snapshot_free)
+
+/* Sets the error for an errno value from the journal's functions in format/, unless it is 0. */
+bool sp_journal_succeeded(int code, const char *path, GError **error);
+
+typedef struct sp_catalog SpCatalog;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpCatalog, sp_catalog_clear)
+
+#endif
