@@ -1,0 +1,43 @@
+/* The addresses of one module that a back end is asked about, and what it found. Each module has
+ * its own, so that modules can be resolved in parallel. */
+#ifndef SP_SYMBOLIZE_ANSWERS_H
+#define SP_SYMBOLIZE_ANSWERS_H
+
+#include "profile/profile.h"
+
+typedef struct {
+    guint64 address;
+    guint32 location;
+    guint32 first_frame, frame_count; /* no frames until it is answered */
+} SpQuery;
+
+typedef struct {
+    const SpModule *module;
+    GArray *queries; /* SpQuery, by address */
+    GArray *frames;  /* SpFrame; function and file are NULL where unknown */
+    GStringChunk *texts;
+    GPtrArray *warnings;
+} SpAnswers;
+
+SpAnswers *sp_answers_new(const SpModule *module);
+void sp_answers_free(SpAnswers *answers);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpAnswers, sp_answers_free)
+
+/* The frames of a query are added in a row, innermost first. */
+void sp_answers_add_frame(SpAnswers *answers, SpQuery *query, const SpFrame *frame);
+/* Frees `text`, which may be NULL, and returns a copy that lives as long as the answers. */
+const char *sp_answers_take_text(SpAnswers *answers, char *text);
+/* The module's path is put in front. */
+void sp_answers_warn(SpAnswers *answers, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline SpQuery *sp_answers_query(const SpAnswers *answers, guint index)
+{
+    return &g_array_index(answers->queries, SpQuery, index);
+}
+
+static inline SpFrame *sp_answers_frames(const SpAnswers *answers, const SpQuery *query)
+{
+    return &g_array_index(answers->frames, SpFrame, query->first_frame);
+}
+
+#endif

@@ -1,0 +1,126 @@
+#include "symbolize/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+int sp_open_regular_file(const char *path, struct stat *status, GError **error)
+{
+    int fd = -1;
+    const char *cause = "not a regular file";
+    if (stat(path, status) != 0) {
+        cause = g_strerror(errno);
+    } else if (S_ISREG(status->st_mode)) {
+        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (fd < 0)
+            cause = g_strerror(errno);
+        else if (fstat(fd, status) == 0 && S_ISREG(status->st_mode))
+            return fd;
+        else
+            close(fd);
+    }
+    g_set_error_literal(error, SP_ERROR, SP_ERROR_FAILED, cause);
+    return -1;
+}
+
+gint64 sp_modified_ns(const struct stat *status)
+{
+    return (gint64)((guint64)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec);
+}
+
+char *sp_hex_new(const guint8 *bytes, gsize size)
+{
+    static const char digits[] = "0123456789abcdef";
+    char *hex = g_malloc0(2 * size + 1);
+    for (gsize i = 0; i < size; i++) {
+        hex[2 * i] = digits[bytes[i] >> 4];
+        hex[2 * i + 1] = digits[bytes[i] & 15];
+    }
+    return hex;
+}
+
+static SpElfFile *blank_file_new(void)
+{
+    static gsize started;
+    if (g_once_init_enter(&started)) {
+        elf_version(EV_CURRENT);
+        g_once_init_leave(&started, 1);
+    }
+    SpElfFile *file = g_new0(SpElfFile, 1);
+    file->fd = -1;
+    return file;
+}
+
+static bool identify(SpElfFile *file)
+{
+    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF)
+        return false;
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+    if (size > 0)
+        file->build_id = sp_hex_new(id, (gsize)size);
+    return true;
+}
+
+SpElfFile *sp_elf_file_new(const char *path, bool copy, GError **error)
+{
+    g_autoptr(SpElfFile) file = blank_file_new();
+    file->fd = sp_open_regular_file(path, &file->status, error);
+    if (file->fd < 0)
+        return NULL;
+    file->path = g_strdup(path);
+    file->elf = elf_begin(file->fd, copy ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
+    if (copy && elf_kind(file->elf) == ELF_K_ELF)
+        elf_rawfile(file->elf, NULL);
+    if (!identify(file)) {
+        g_set_error_literal(error, SP_ERROR, SP_ERROR_FAILED, "not an ELF file");
+        return NULL;
+    }
+    return g_steal_pointer(&file);
+}
+
+SpElfFile *sp_elf_file_new_vdso(void)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    /* The section headers come last. libelf may write to the image it is given. */
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    g_autoptr(SpElfFile) file = blank_file_new();
+    file->image = memcpy(g_malloc(size), header, size);
+    file->elf = elf_memory(file->image, size);
+    return identify(file) ? g_steal_pointer(&file) : NULL;
+}
+
+void sp_elf_file_free(SpElfFile *file)
+{
+    if (!file)
+        return;
+    elf_end(file->elf);
+    if (file->fd >= 0)
+        close(file->fd);
+    g_free(file->image);
+    g_free(file->build_id);
+    g_free(file->path);
+    g_free(file);
+}
+
+Elf_Scn *sp_elf_file_section(const SpElfFile *file, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+            continue;
+        const char *found = elf_strptr(file->elf, names, header->sh_name);
+        if (found && (g_str_equal(found, name) ||
+                      (g_str_has_prefix(found, ".z") && g_str_equal(found + 2, name + 1))))
+            return section;
+    }
+    return NULL;
+}

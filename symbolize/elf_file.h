@@ -1,0 +1,36 @@
+/* One open ELF file, and what identifies it. */
+#ifndef SP_SYMBOLIZE_ELF_FILE_H
+#define SP_SYMBOLIZE_ELF_FILE_H
+
+#include "profile/load.h"
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+typedef struct {
+    Elf *elf;
+    char *path;     /* NULL for the vDSO */
+    char *build_id; /* lower-case hex, or NULL */
+    struct stat status;
+    int fd;
+    void *image; /* the copy of the vDSO */
+} SpElfFile;
+
+/* Opens for reading, without waiting on a pipe or touching a device. Returns -1 with an error that
+ * gives the cause alone. */
+int sp_open_regular_file(const char *path, struct stat *status, GError **error);
+gint64 sp_modified_ns(const struct stat *status);
+char *sp_hex_new(const guint8 *bytes, gsize size);
+
+/* With `copy` the file is read rather than mapped, so that overwriting it later does no harm. The
+ * error gives the cause alone. */
+SpElfFile *sp_elf_file_new(const char *path, bool copy, GError **error);
+/* The vDSO of this process, or NULL. */
+SpElfFile *sp_elf_file_new_vdso(void);
+void sp_elf_file_free(SpElfFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpElfFile, sp_elf_file_free)
+
+/* The section of that name that has contents, or NULL. ".zdebug_x" counts as ".debug_x". */
+Elf_Scn *sp_elf_file_section(const SpElfFile *file, const char *name, GElf_Shdr *header);
+
+#endif

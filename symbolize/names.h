@@ -1,0 +1,16 @@
+/* From the names that compilers give functions to those that programmers gave them. */
+#ifndef SP_SYMBOLIZE_NAMES_H
+#define SP_SYMBOLIZE_NAMES_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define SP_OPENMP_SUFFIX " (OpenMP)"
+
+/* Demangles C++ and Fortran, and drops symbol versions and the suffixes of clones. */
+char *sp_function_name_new(const char *symbol);
+bool sp_is_cxx_symbol(const char *symbol);
+/* The body of a parallel region or task. */
+bool sp_is_openmp_symbol(const char *symbol);
+
+#endif

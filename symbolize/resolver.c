@@ -1,0 +1,97 @@
+#include "symbolize/resolver.h"
+
+#include "symbolize/libdw_backend.h"
+#include "symbolize/llvm_backend.h"
+#include "symbolize/sorted.h"
+
+struct SpResolver {
+    SpBinary *binary;
+    SpSymbols *symbols;
+    char *llvm;
+    SpDwarf *dwarf;
+    GError *unreadable; /* why libdw gave no `dwarf` */
+};
+
+SpResolver *sp_resolver_new(SpBinary *binary, const char *llvm)
+{
+    SpResolver *resolver = g_new0(SpResolver, 1);
+    resolver->binary = binary;
+    resolver->symbols = sp_symbols_new(binary);
+    resolver->llvm = g_strdup(llvm);
+    if (!llvm && sp_binary_has_lines(binary))
+        resolver->dwarf = sp_dwarf_new(binary, &resolver->unreadable);
+    return resolver;
+}
+
+void sp_resolver_free(SpResolver *resolver)
+{
+    g_clear_pointer(&resolver->dwarf, sp_dwarf_free);
+    g_clear_error(&resolver->unreadable);
+    g_free(resolver->llvm);
+    sp_symbols_free(resolver->symbols);
+    sp_binary_free(resolver->binary);
+    g_free(resolver);
+}
+
+const SpBinary *sp_resolver_binary(const SpResolver *resolver)
+{
+    return resolver->binary;
+}
+
+/* Some writers of .sps store where a position-dependent program was loaded instead of its bias of
+ * 0, which leaves every address short by that much. */
+static void correct_load_address(const SpBinary *binary, SpAnswers *answers)
+{
+    if (!binary->link_base || sp_module_has_identity(answers->module))
+        return;
+    guint as_given = 0, shifted = 0;
+    for (guint i = 0; i < answers->queries->len; i++) {
+        guint64 address = sp_answers_query(answers, i)->address;
+        as_given += sp_binary_has_code_at(binary, address);
+        shifted += sp_binary_has_code_at(binary, address + binary->link_base);
+    }
+    for (guint i = 0; i < answers->queries->len; i++) {
+        SpQuery *query = sp_answers_query(answers, i);
+        if (sp_binary_has_code_at(binary, query->address + binary->link_base) &&
+            (shifted > as_given || !sp_binary_has_code_at(binary, query->address)))
+            query->address += binary->link_base;
+    }
+}
+
+static void fall_back_to_llvm(const SpResolver *resolver, SpAnswers *answers)
+{
+    g_autofree char *program = sp_llvm_find_program(NULL);
+    if (!program || !sp_llvm_answer(program, resolver->binary, answers, NULL) ||
+        !answers->frames->len)
+        sp_answers_warn(answers, "its debug information cannot be read: %s",
+                        resolver->unreadable->message);
+}
+
+static void complete_from_symbols(SpSymbols *symbols, SpAnswers *answers)
+{
+    for (guint i = 0; i < answers->queries->len; i++) {
+        SpQuery *query = sp_answers_query(answers, i);
+        if (!query->frame_count)
+            sp_answers_add_frame(answers, query, &(SpFrame){0});
+        SpFrame *outermost = sp_answers_frames(answers, query) + query->frame_count - 1;
+        const char *name =
+            outermost->function ? NULL : sp_symbols_function(symbols, query->address);
+        if (name)
+            outermost->function = g_string_chunk_insert_const(answers->texts, name);
+    }
+}
+
+bool sp_resolver_answer(SpResolver *resolver, SpAnswers *answers, GError **error)
+{
+    correct_load_address(resolver->binary, answers);
+    g_array_sort(answers->queries, sp_compare_addresses);
+    if (resolver->dwarf)
+        sp_dwarf_answer(resolver->dwarf, resolver->symbols, answers);
+    else if (resolver->unreadable)
+        fall_back_to_llvm(resolver, answers);
+    else if (sp_binary_has_lines(resolver->binary) &&
+             !sp_llvm_answer(resolver->llvm, resolver->binary, answers, error))
+        return false;
+    complete_from_symbols(resolver->symbols, answers);
+    return true;
+}

@@ -1,0 +1,18 @@
+/* One open module, and the choice of what answers for it: a back end, or its symbols alone. */
+#ifndef SP_SYMBOLIZE_RESOLVER_H
+#define SP_SYMBOLIZE_RESOLVER_H
+
+#include "symbolize/answers.h"
+#include "symbolize/binary.h"
+
+typedef struct SpResolver SpResolver;
+
+/* Takes the binary. `llvm` is the path of llvm-symbolizer, or NULL for libdw. */
+SpResolver *sp_resolver_new(SpBinary *binary, const char *llvm);
+void sp_resolver_free(SpResolver *resolver);
+
+const SpBinary *sp_resolver_binary(const SpResolver *resolver);
+/* Sorts the queries and gives each at least one frame. Fails only if `llvm` cannot run. */
+bool sp_resolver_answer(SpResolver *resolver, SpAnswers *answers, GError **error);
+
+#endif

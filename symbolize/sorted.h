@@ -1,0 +1,35 @@
+/* Arrays of structs whose first member is a guint64 address. */
+#ifndef SP_SYMBOLIZE_SORTED_H
+#define SP_SYMBOLIZE_SORTED_H
+
+#include <glib.h>
+
+static inline int sp_compare_addresses(const void *left, const void *right)
+{
+    guint64 a = *(const guint64 *)left, b = *(const guint64 *)right;
+    return (a > b) - (a < b);
+}
+
+/* How many entries of a sorted array lie below `address`. */
+static inline guint sp_count_below(const GArray *array, gsize entry_size, guint64 address)
+{
+    guint low = 0, high = array->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (*(const guint64 *)(const void *)(array->data + middle * entry_size) < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The last entry at or below `address`, or NULL. */
+static inline void *sp_find_at_or_below(const GArray *array, gsize entry_size, guint64 address)
+{
+    guint count =
+        address == G_MAXUINT64 ? array->len : sp_count_below(array, entry_size, address + 1);
+    return count ? array->data + (count - 1) * entry_size : NULL;
+}
+
+#endif
