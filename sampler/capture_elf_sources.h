@@ -1,0 +1,12 @@
+/* The files that implement capture.h and modules.h on x86-64 and arm64 Linux. */
+#include "sampler/capture_elf.c"
+#include "sampler/cfi_apply.c"
+#include "sampler/cfi_program.c"
+#include "sampler/eh_frame.c"
+#include "sampler/elf_image.c"
+#include "sampler/maps.c"
+#include "sampler/module_table.c"
+#include "sampler/modules_late.c"
+#include "sampler/modules_start.c"
+#include "sampler/safe_memory.c"
+#include "sampler/step.c"
