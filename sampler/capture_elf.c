@@ -7,6 +7,9 @@
 #include "sampler/step.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define SP_ALL_REGISTERS (SP_REGISTER_BIT(SP_REGISTERS) - 1)
 SP_ASSERT(step_holds_module, SP_MODULE_TABLE_SIZE <= UINT16_MAX);
@@ -25,6 +28,22 @@ struct sp_walk {
 
 SP_STATE struct sp_step_cache *sp_steps;
 
+/* Context: as sp_capture_prepare. The first call of a libc function runs the lazy binder, which
+ * takes kilobytes of stack that the handler may not have. */
+SP_LOCAL void sp_bind_capture_imports(void)
+{
+    char text[4] = "";
+    char *volatile from = text, *volatile to = text + 2;
+    volatile size_t size = 1;
+    volatile pthread_t self = pthread_self();
+    (void)self;
+    memset(to, 0, size);
+    memcpy(to, from, size);
+    memmove(to, from, size);
+    size = strlen(to) + (size_t)strcmp(to, from) + (size_t)memcmp(to, from, size) + (size_t)errno;
+    size = (size_t)syscall(SYS_gettid);
+}
+
 /* Context: as declared. Modules loaded after the first call are found by the handler. */
 SP_INTERNAL bool sp_capture_prepare(void)
 {
@@ -32,6 +51,7 @@ SP_INTERNAL bool sp_capture_prepare(void)
         return true;
     struct sp_step_cache *steps = (struct sp_step_cache *)sp_pages_new(sizeof *steps);
     sp_safe_memory_prepare();
+    sp_bind_capture_imports();
     if (!steps || !sp_list_modules()) {
         sp_pages_free(steps, sizeof *steps);
         return false;

@@ -221,6 +221,23 @@ SP_LOCAL uintptr_t sp_evaluate_rule(struct sp_evaluation *state, unsigned number
     }
 }
 
+/* In the last instructions of a function that realigned its stack, GCC still describes registers
+ * by the frame pointer, which by then is the caller's again and lies outside the frame. */
+SP_LOCAL void sp_drop_stale_rules(struct sp_cfi_row *row, const struct sp_registers *registers,
+                                  uintptr_t cfa)
+{
+    uintptr_t frame = registers->values[SP_REG_FRAME];
+    uint64_t offset;
+    if (row->registers[SP_REG_FRAME].how != SP_CFI_AT_EXPRESSION ||
+        (frame >= registers->values[SP_REG_STACK] && frame < cfa))
+        return;
+    for (struct sp_cfi_rule *rule = row->registers; rule < row->registers + SP_REGISTERS; rule++) {
+        if (rule->how == SP_CFI_AT_EXPRESSION &&
+            sp_cfi_is_register_offset(rule, SP_REG_FRAME, false, &offset))
+            rule->how = SP_CFI_SAME;
+    }
+}
+
 SP_INTERNAL bool sp_cfi_apply_row(struct sp_cfi_machine *machine, struct sp_stack_memory *memory,
                                   struct sp_registers *registers)
 {
@@ -235,6 +252,8 @@ SP_INTERNAL bool sp_cfi_apply_row(struct sp_cfi_machine *machine, struct sp_stac
         return false;
     if (state.code.bad)
         return false;
+    if (rule->how == SP_CFI_IN_REGISTER)
+        sp_drop_stale_rules(&machine->row, registers, cfa);
     machine->caller.known = 0;
     for (unsigned number = 0; number < SP_REGISTERS; number++) {
         state.code.bad = false;

@@ -18,10 +18,6 @@ SP_STATE uintptr_t sp_main_stack_top;
 SP_INTERNAL void sp_safe_memory_prepare(void)
 {
     sp_main_stack_top = getauxval(AT_RANDOM);
-    /* A first call through the PLT takes kilobytes of stack, which the handler may not have. */
-    volatile pthread_t self = pthread_self();
-    (void)self;
-    (void)syscall(SYS_gettid);
 }
 
 SP_LOCAL uintptr_t sp_probe_start(uintptr_t address)
