@@ -87,3 +87,17 @@ SpSources *sp_cli_sources_new(const SpProfile *profile)
 {
     return sp_sources_new(profile, (const char *const *)sp_shared_values.source_maps);
 }
+
+bool sp_cli_require_sampling(const SpProfile *profile, GError **error)
+{
+    for (guint32 i = 0; i < profile->processes->len; i++) {
+        const SpProcess *process = sp_profile_process(profile, i);
+        if (profile->tallies->len || process->status.requested_hz || !process->complete ||
+            (process->status.flags & SP_STATUS_SIGNAL_TAKEN))
+            return true;
+    }
+    g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
+                "%s: no samples; run the program with SCOPE_PROFILER_SAMPLE_HZ=1000",
+                profile->processes->len ? sp_profile_process(profile, 0)->path : "the input");
+    return false;
+}

@@ -10,6 +10,8 @@ typedef enum { SP_NEED_REGIONS, SP_NEED_LINES } SpNeed;
 
 /* Loads with --ranks and progress; for SP_NEED_LINES it also reads samples and symbolizes. */
 SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error);
+/* Fails for a finished run that was never sampled. */
+bool sp_cli_require_sampling(const SpProfile *profile, GError **error);
 /* From --include, --exclude and --thread. */
 SpFilter *sp_cli_filter_new(const SpProfile *profile, GError **error);
 /* With --source-map. */

@@ -8,10 +8,12 @@ typedef struct {
     char *text; /* safe; NULL for none */
     SpStyle style;
     bool spans;
+    char *title; /* of the section that this row starts; the text is then its details */
 } Cell;
 
 struct SpTable {
     SpColumn *columns;
+    guint *favours;
     guint count;
     GArray *cells;
 };
@@ -19,6 +21,7 @@ struct SpTable {
 static void clear_cell(void *cell)
 {
     g_free(((Cell *)cell)->text);
+    g_free(((Cell *)cell)->title);
 }
 
 SpTable *sp_table_new(const SpColumn *columns, guint count)
@@ -26,6 +29,7 @@ SpTable *sp_table_new(const SpColumn *columns, guint count)
     SpTable *table = g_new(SpTable, 1);
     table->columns = g_new(SpColumn, count);
     memcpy(table->columns, columns, count * sizeof *columns);
+    table->favours = g_new0(guint, count);
     table->count = count;
     table->cells = g_array_new(FALSE, TRUE, sizeof(Cell));
     g_array_set_clear_func(table->cells, clear_cell);
@@ -36,7 +40,13 @@ void sp_table_free(SpTable *table)
 {
     g_array_unref(table->cells);
     g_free(table->columns);
+    g_free(table->favours);
     g_free(table);
+}
+
+void sp_table_favour(SpTable *table, guint column, guint width)
+{
+    table->favours[column] = width;
 }
 
 G_GNUC_PRINTF(3, 0)
@@ -69,6 +79,13 @@ void sp_table_span(SpTable *table, SpStyle style, const char *format, ...)
     sp_table_skip(table, (table->count - table->cells->len % table->count) % table->count);
 }
 
+void sp_table_section(SpTable *table, const char *title, const char *details)
+{
+    guint first = table->cells->len;
+    sp_table_span(table, SP_STYLE_PLAIN, "%s", details);
+    g_array_index(table->cells, Cell, first).title = sp_text_safe(title);
+}
+
 static guint header_width(const SpColumn *column)
 {
     return column->header ? sp_text_width(column->header) : 0;
@@ -94,12 +111,13 @@ static guint *natural_widths(const SpTable *table)
 static int loosest_column(const SpTable *table, const guint *widths)
 {
     int loosest = -1;
-    guint most = 0;
+    gint64 most = G_MININT64;
     for (guint i = 0; i < table->count; i++) {
         const SpColumn *column = &table->columns[i];
         guint least = MAX(MAX(column->min_width, NARROWEST_CUT), header_width(column));
-        if (column->cut != SP_CUT_NEVER && widths[i] > least + most) {
-            most = widths[i] - least;
+        gint64 slack = (gint64)widths[i] - least - table->favours[i];
+        if (column->cut != SP_CUT_NEVER && widths[i] > least && slack > most) {
+            most = slack;
             loosest = (int)i;
         }
     }
@@ -139,6 +157,25 @@ static void print_row(const SpTable *table, const Cell *cells, guint count, cons
     sp_terminal_newline(terminal);
 }
 
+static void print_section(const Cell *cell, const SpTerminal *terminal, guint indent)
+{
+    sp_terminal_newline(terminal);
+    const char *details = cell->text ? cell->text : "";
+    guint width = sp_text_width(cell->title) + GAP + sp_text_width(details);
+    if (*details && (!terminal->width || width <= terminal->width)) {
+        sp_terminal_print(terminal, SP_STYLE_BOLD, "%s", cell->title);
+        sp_terminal_pad(terminal, GAP);
+        sp_terminal_print(terminal, cell->style, "%s", details);
+        sp_terminal_newline(terminal);
+        return;
+    }
+    sp_terminal_wrap(terminal, SP_STYLE_BOLD, 0, cell->title);
+    if (*details) {
+        sp_terminal_pad(terminal, indent);
+        sp_terminal_wrap(terminal, cell->style, indent, details);
+    }
+}
+
 void sp_table_print(const SpTable *table, const SpTerminal *terminal, guint indent)
 {
     g_autofree guint *widths = natural_widths(table);
@@ -149,13 +186,17 @@ void sp_table_print(const SpTable *table, const SpTerminal *terminal, guint inde
     bool has_headers = false;
     for (guint i = 0; i < table->count; i++) {
         if (widths[i] && header_width(&table->columns[i])) {
-            headers[i] = (Cell){(char *)table->columns[i].header, SP_STYLE_DIM, false};
+            headers[i] = (Cell){(char *)table->columns[i].header, SP_STYLE_DIM, false, NULL};
             has_headers = true;
         }
     }
-    if (has_headers)
-        print_row(table, headers, table->count, widths, terminal, indent);
-    for (guint i = 0; i < table->cells->len; i += table->count)
-        print_row(table, &g_array_index(table->cells, Cell, i),
-                  MIN(table->count, table->cells->len - i), widths, terminal, indent);
+    for (guint i = 0; i < table->cells->len; i += table->count) {
+        const Cell *row = &g_array_index(table->cells, Cell, i);
+        if (row->title)
+            print_section(row, terminal, indent);
+        if (has_headers && (row->title || i == 0))
+            print_row(table, headers, table->count, widths, terminal, indent);
+        if (!row->title)
+            print_row(table, row, MIN(table->count, table->cells->len - i), widths, terminal, indent);
+    }
 }

@@ -133,13 +133,21 @@ char *sp_text_cut(const char *text, guint width, SpCut cut)
 
     const char *at = text;
     if (cut == SP_CUT_START) {
-        for (; rest >= width; at = g_utf8_next_char(at))
+        const char *second = g_utf8_next_char(text);
+        bool marked = *second == ' ' && width > 4 && !g_unichar_isalnum(g_utf8_get_char(text));
+        int mark_size = marked ? (int)(second + 1 - text) : 0;
+        for (at += mark_size; rest >= width; at = g_utf8_next_char(at))
             rest -= character_width(g_utf8_get_char(at));
-        return g_strconcat("…", at, NULL);
+        return g_strdup_printf("%.*s…%s", mark_size, text, at);
     }
     for (guint used = 0; (used += character_width(g_utf8_get_char(at))) < width;)
         at = g_utf8_next_char(at);
     return g_strdup_printf("%.*s…", (int)(at - text), text);
+}
+
+SpStyle sp_heat_style(double share)
+{
+    return share >= 0.2 ? SP_STYLE_BAD : share >= 0.05 ? SP_STYLE_WARNING : SP_STYLE_PLAIN;
 }
 
 char *sp_text_bar(double share, guint width)

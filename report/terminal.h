@@ -17,7 +17,8 @@ typedef enum {
     SP_STYLE_BAD
 } SpStyle;
 
-/* Where a text that is too wide loses characters to an ellipsis. */
+/* Where a text that is too wide loses characters to an ellipsis. A leading mark, such as an
+ * indent or an arrow and a space, survives SP_CUT_START. */
 typedef enum { SP_CUT_NEVER, SP_CUT_END, SP_CUT_START } SpCut;
 
 typedef struct {
@@ -42,6 +43,8 @@ char *sp_text_safe(const char *text);
 /* These take safe text. */
 guint sp_text_width(const char *text);
 char *sp_text_cut(const char *text, guint width, SpCut cut);
+/* The colour for a share of time. */
+SpStyle sp_heat_style(double share);
 /* A bar of `share` (0 to 1) times `width` columns, in eighths of a column. */
 char *sp_text_bar(double share, guint width);
 

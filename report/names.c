@@ -1,0 +1,95 @@
+#include "report/names.h"
+
+#include <string.h>
+
+static bool is_word_character(char character)
+{
+    return g_ascii_isalnum(character) || character == '_';
+}
+
+/* The length of "operator<<" or the like at `at`, whose brackets open nothing; otherwise 0. */
+static size_t operator_length(const char *function, const char *at)
+{
+    size_t length = strlen("operator");
+    if (!g_str_has_prefix(at, "operator") || (at > function && is_word_character(at[-1])) ||
+        is_word_character(at[length]))
+        return 0;
+    if (g_str_has_prefix(at + length, "()"))
+        return length + 2;
+    return length + (at[length] == ' ' ? 1 : strspn(at + length, "<>=!+-*/%&|^~[],"));
+}
+
+/* The length of what starts at `at` and says nothing about which function this is. */
+static size_t noise_length(const char *at)
+{
+    static const char *const noise[] = {"(anonymous namespace)::", " const", " volatile", " &&", " &"};
+    if (g_str_has_prefix(at, " [clone ") || g_str_has_prefix(at, "[abi:"))
+        return strcspn(at, "]") + (strchr(at, ']') != NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(noise); i++) {
+        size_t length = strlen(noise[i]);
+        if (g_str_has_prefix(at, noise[i]) && (i == 0 || !is_word_character(at[length])))
+            return length;
+    }
+    return 0;
+}
+
+char *sp_short_function(const char *function)
+{
+    GString *name = g_string_new(NULL);
+    guint depth = 0;
+    for (const char *at = function; *at;) {
+        size_t length = operator_length(function, at);
+        if (length) {
+            g_string_append_len(name, at, depth ? 0 : (gssize)length);
+        } else if (!(length = noise_length(at))) {
+            length = 1;
+            if (*at == '<' || *at == '(')
+                depth++;
+            else if (depth && (*at == ')' || (*at == '>' && at[-1] != '-')))
+                depth--;
+            else if (!depth && *at == ' ' && at[1] != '<')
+                g_string_truncate(name, 0);
+            else if (!depth && *at != ' ')
+                g_string_append_c(name, *at);
+        }
+        at += length;
+    }
+    if (depth || !name->len || !strpbrk(function, "<("))
+        g_string_assign(name, function);
+    return g_string_free(name, FALSE);
+}
+
+struct SpShortFiles {
+    GHashTable *owners; /* each end of a path, to the one file that has it, or to NULL */
+};
+
+SpShortFiles *sp_short_files_new(const SpProfile *profile)
+{
+    SpShortFiles *files = g_new(SpShortFiles, 1);
+    files->owners = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint32 i = 0; i < profile->frames->len; i++) {
+        char *file = (char *)sp_profile_frame(profile, i)->file;
+        if (!g_hash_table_add(seen, file))
+            continue;
+        for (char *end = strchr(file, '/'); end; end = strchr(end + 1, '/'))
+            g_hash_table_insert(files->owners, end + 1,
+                                g_hash_table_contains(files->owners, end + 1) ? NULL : file);
+    }
+    return files;
+}
+
+void sp_short_files_free(SpShortFiles *files)
+{
+    g_hash_table_unref(files->owners);
+    g_free(files);
+}
+
+const char *sp_short_file(const SpShortFiles *files, const char *file)
+{
+    for (const char *end = file + strlen(file); end > file; end--) {
+        if (end[-1] == '/' && g_hash_table_lookup(files->owners, end))
+            return end;
+    }
+    return file;
+}

@@ -1,0 +1,19 @@
+/* Short forms of names, for narrow places. */
+#ifndef SP_REPORT_NAMES_H
+#define SP_REPORT_NAMES_H
+
+#include "profile/profile.h"
+
+/* A demangled name without its return type, template arguments and parameters. */
+char *sp_short_function(const char *function);
+
+typedef struct SpShortFiles SpShortFiles;
+
+SpShortFiles *sp_short_files_new(const SpProfile *profile);
+void sp_short_files_free(SpShortFiles *files);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpShortFiles, sp_short_files_free)
+
+/* The shortest end of a frame's file that no other file of the profile has. */
+const char *sp_short_file(const SpShortFiles *files, const char *file);
+
+#endif
