@@ -35,7 +35,8 @@ static GString *page_new(const char *name, const char *summary, const char *syno
     g_autofree char *title = g_ascii_strup(name, -1);
     g_autofree char *heading = g_strdup_printf("%s - %s", name, summary);
     GString *page = g_string_new(NULL);
-    g_string_printf(page, ".TH %s 1 \"\" \"scope-profiler " SP_VERSION "\"\n.nh\n.ad l\n.SH NAME\n", title);
+    g_string_printf(page, ".TH %s 1 \"\" \"scope-profiler " SP_VERSION "\"\n.nh\n.ad l\n.SH NAME\n",
+                    title);
     add_roff_line(page, heading);
     g_string_append(page, ".SH SYNOPSIS\n");
     add_roff_line(page, synopsis);

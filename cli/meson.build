@@ -5,15 +5,25 @@ cli_sources = files(
   'help.c',
   'inputs.c',
   'messages.c',
+  'native_lines.c',
   'options.c',
 )
 
 cli_library = declare_dependency(
+  compile_args: '-DSP_VERSION="@0@"'.format(meson.project_version()),
   link_with: static_library('cli', cli_sources, dependencies: tool_library),
   dependencies: tool_library,
 )
 tool = executable('scope-profiler', 'main.c',
-  c_args: '-DSP_VERSION="@0@"'.format(meson.project_version()),
   dependencies: cli_library,
   install: true,
 )
+
+if meson.can_run_host_binaries()
+  custom_target('manual',
+    command: [executable('manual', 'manual.c', dependencies: cli_library), '@OUTPUT@'],
+    output: ['man1', 'scope-profiler.bash'],
+    install: true,
+    install_dir: [get_option('mandir'), get_option('datadir') / 'bash-completion' / 'completions'],
+  )
+endif

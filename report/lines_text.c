@@ -34,7 +34,9 @@ static SpTable *table_new(const Page *page)
         [SAMPLES] = {.header = "samples", .right = true},
         [INCLUSIVE] = {.header = by_thread ? "time" : "with calls", .right = true},
         [PLACE] = {.header = places[page->by], .cut = SP_CUT_START},
-        [FUNCTION] = {.header = by_thread ? "name" : "function", .cut = SP_CUT_START, .max_width = 60},
+        [FUNCTION] = {.header = by_thread ? "name" : "function",
+                      .cut = SP_CUT_START,
+                      .max_width = 60},
         [SOURCE] = {.header = by_thread ? "id" : "source", .cut = SP_CUT_END, .max_width = 160},
     };
     SpTable *table = sp_table_new(columns, COLUMNS);
@@ -61,7 +63,8 @@ static void add_code(const Page *page, const char *prefix, const SpLine *line, b
 {
     SpStyle style = aside ? SP_STYLE_DIM : SP_STYLE_PLAIN;
     SpStyle place_style = line->own ? SP_STYLE_ACCENT : style;
-    const char *file = page->by == SP_BY_FILE && !aside ? line->file : sp_short_file(page->files, line->file);
+    const char *file =
+        page->by == SP_BY_FILE && !aside ? line->file : sp_short_file(page->files, line->file);
     if (strcmp(line->file, SP_UNKNOWN) == 0)
         sp_table_cell(page->table, place_style, "%s%s", prefix, line->module);
     else if (!line->line)
@@ -140,7 +143,8 @@ static void add_caller(const Page *page, SpSite site, const SpCallers *first_of)
     sp_table_skip(page->table, first_of ? BAR : PLACE);
     if (first_of) {
         double share = fraction(first_of->weight, page->region->sampled.weight);
-        sp_table_cell(page->table, SP_STYLE_DIM, share < 0.9995 ? "%*.1f%%" : "%*.0f%%", (int)page->bar_width - 1, 100 * share);
+        sp_table_cell(page->table, SP_STYLE_DIM, share < 0.9995 ? "%*.1f%%" : "%*.0f%%",
+                      (int)page->bar_width - 1, 100 * share);
         sp_table_skip(page->table, PLACE - SAMPLES);
     }
     add_code(page, first_of ? "↳ " : "  ", &line, true);
@@ -181,7 +185,8 @@ static void add_call_path(const Page *page, const SpCallers *path)
     if (at < path->sites->len)
         add_note(page, SP_STYLE_DIM, "⋮ %s", sp_counted(path->sites->len - at, "more frame").text);
     if (path->truncated)
-        add_note(page, SP_STYLE_WARNING, "⋮ truncated (%s)", sp_counted(path->count, "sample").text);
+        add_note(page, SP_STYLE_WARNING, "⋮ truncated (%s)",
+                 sp_counted(path->count, "sample").text);
 }
 
 static void add_call_paths(const Page *page, const SpLine *line)
@@ -202,7 +207,8 @@ static void add_ranks(const Page *page, const SpLine *line)
              sp_duration((double)spread.max.weight).text, spread.max.rank);
     if (!spread.outlier_count)
         return;
-    g_autoptr(GString) text = g_string_new(spread.outlier_count > 1 ? "outliers: ranks" : "outlier: rank");
+    g_autoptr(GString) text =
+        g_string_new(spread.outlier_count > 1 ? "outliers: ranks" : "outlier: rank");
     guint named = MIN(spread.outlier_count, page->wide ? 4 : 2);
     for (guint i = 0; i < named; i++)
         g_string_append_printf(text, "%s %d (%s)", i ? "," : "", spread.outliers[i].rank,
@@ -245,7 +251,8 @@ static void add_heading(const Page *page)
     if (quality->wall_clock)
         g_string_append_printf(text, " · waiting %s", sp_duration((double)sampled->waiting).text);
     if (wall)
-        g_string_append_printf(text, " · %swall %s", wall->exclusive_ns < wall->total_ns ? "own " : "",
+        g_string_append_printf(text, " · %swall %s",
+                               wall->exclusive_ns < wall->total_ns ? "own " : "",
                                sp_duration((double)wall->exclusive_ns).text);
     sp_table_section(page->table, page->region->name, text->str);
 }
@@ -266,7 +273,8 @@ static void add_region(const Page *page)
     g_autofree char *noun = g_strconcat("more ", sp_grouping_names[page->by], NULL);
     add_percent(page, SP_STYLE_DIM, fraction(rest, region->sampled.weight));
     sp_table_skip(page->table, PLACE - INTERVAL);
-    sp_table_span(page->table, SP_STYLE_DIM, "in %s", sp_counted(region->lines->len - shown, noun).text);
+    sp_table_span(page->table, SP_STYLE_DIM, "in %s",
+                  sp_counted(region->lines->len - shown, noun).text);
 }
 
 static void print_unsampled(const SpLinesReport *report, const SpTerminal *terminal)
@@ -282,7 +290,8 @@ static void print_unsampled(const SpLinesReport *report, const SpTerminal *termi
                                sp_duration((double)wall->exclusive_ns).text);
     }
     if (regions->len > MOST_UNSAMPLED)
-        g_string_append_printf(text, " and %s", sp_counted(regions->len - MOST_UNSAMPLED, "more region").text);
+        g_string_append_printf(text, " and %s",
+                               sp_counted(regions->len - MOST_UNSAMPLED, "more region").text);
     if (regions->len) {
         sp_terminal_newline(terminal);
         sp_terminal_wrap(terminal, SP_STYLE_DIM, 0, g_string_append_c(text, '.')->str);

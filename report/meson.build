@@ -2,6 +2,8 @@ tool_sources += files(
   'json.c',
   'lines.c',
   'lines_json.c',
+  'lines_text.c',
+  'names.c',
   'outfile.c',
   'quality.c',
   'table.c',

@@ -1,5 +1,7 @@
 #include "report/names.h"
 
+#include "symbolize/names.h"
+
 #include <string.h>
 
 static bool is_word_character(char character)
@@ -22,7 +24,8 @@ static size_t operator_length(const char *function, const char *at)
 /* The length of what starts at `at` and says nothing about which function this is. */
 static size_t noise_length(const char *at)
 {
-    static const char *const noise[] = {"(anonymous namespace)::", " const", " volatile", " &&", " &"};
+    static const char *const noise[] = {"(anonymous namespace)::", " const", " volatile", " &&",
+                                        " &"};
     if (g_str_has_prefix(at, " [clone ") || g_str_has_prefix(at, "[abi:"))
         return strcspn(at, "]") + (strchr(at, ']') != NULL);
     for (guint i = 0; i < G_N_ELEMENTS(noise); i++) {
@@ -39,6 +42,8 @@ char *sp_short_function(const char *function)
     guint depth = 0;
     for (const char *at = function; *at;) {
         size_t length = operator_length(function, at);
+        if (strcmp(at, SP_OPENMP_SUFFIX) == 0)
+            length = strlen(at);
         if (length) {
             g_string_append_len(name, at, depth ? 0 : (gssize)length);
         } else if (!(length = noise_length(at))) {

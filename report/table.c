@@ -197,6 +197,7 @@ void sp_table_print(const SpTable *table, const SpTerminal *terminal, guint inde
         if (has_headers && (row->title || i == 0))
             print_row(table, headers, table->count, widths, terminal, indent);
         if (!row->title)
-            print_row(table, row, MIN(table->count, table->cells->len - i), widths, terminal, indent);
+            print_row(table, row, MIN(table->count, table->cells->len - i), widths, terminal,
+                      indent);
     }
 }
