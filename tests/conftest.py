@@ -8,11 +8,21 @@ import pytest
 from harness import Workspace
 
 
+def workspace(path):
+    with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="scope-profiler-test-") as live:
+        yield Workspace(path, Path(live))
+
+
 @pytest.fixture
 def work(tmp_path):
     """An empty folder to build and run in, with a folder for live files of its own."""
-    with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="scope-profiler-test-") as live:
-        yield Workspace(tmp_path, Path(live))
+    yield from workspace(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_work(tmp_path_factory):
+    """The same for a whole file of tests, to build a program once."""
+    yield from workspace(tmp_path_factory.mktemp("module"))
 
 
 @pytest.fixture(params=["gcc", "clang"])
