@@ -22,7 +22,9 @@
  *   sp_arch_strip                a return address without its signature
  *   sp_arch_is_signal_return     is this the code that a signal handler returns to?
  *   sp_arch_may_start_fiber      could this return address be one that makecontext made up?
- *   sp_arch_is_jump_stub         is this a PLT entry? Some linkers give those no tables. */
+ *   sp_arch_passes_result_to     the function that the code here calls with the last call's result
+ *   sp_arch_pseudo_register      the value of a register that no context holds, or 0
+ *   sp_arch_plt_frame_size       the CFA offset in a PLT, which may have no tables; elsewhere -1 */
 #ifdef __x86_64__
 #include "sampler/arch_x86_64.h"
 #else

@@ -6,12 +6,16 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #define SP_REGISTERS 32
 #define SP_REG_FRAME 29
 #define SP_REG_RETURN 30
 #define SP_REG_STACK 31
+#define SP_REG_VG 46
+#define SP_PR_SVE_GET_VL 51L
 #define SP_SIGNAL_CONTEXT_AT sizeof(siginfo_t)
 #define SP_CALL_PUSHES 0
 #define SP_CONTEXT_PC sp_arch_context_offset(SP_REGISTERS)
@@ -49,23 +53,39 @@ SP_INLINE bool sp_arch_is_signal_return(const uint8_t *code, bool interrupted)
     return memcmp(code, sigreturn, 8) == 0 || (interrupted && memcmp(code - 4, sigreturn, 8) == 0);
 }
 
+SP_INLINE bool sp_is_direct_call(uint32_t instruction)
+{
+    return (instruction & 0xfc000000) == 0x94000000;
+}
+
 SP_INLINE bool sp_arch_may_start_fiber(const uint8_t *code)
 {
     uint32_t before = sp_instruction_at(code, -1);
-    bool after_bl = (before & 0xfc000000) == 0x94000000;
-    bool after_blr = (before & 0xfefff000) == 0xd63f0000;
-    return !after_bl && !after_blr;
+    return !sp_is_direct_call(before) && (before & 0xfefff000) != 0xd63f0000; /* blr */
 }
 
-SP_INLINE bool sp_arch_is_jump_stub(const uint8_t *code)
+SP_INLINE uintptr_t sp_arch_passes_result_to(const uint8_t *code, uintptr_t pc)
 {
-    /* An entry is adrp x16; ldr x17; add x16; br x17, and may start with a landing pad. */
-    for (ptrdiff_t first = -3; first <= 1; first++) {
-        if ((sp_instruction_at(code, first) & 0x9f00001f) == 0x90000010 &&
-            (sp_instruction_at(code, first + 1) & 0xffc003ff) == 0xf9400211)
-            return true;
+    uint32_t call = sp_instruction_at(code, 0);
+    return sp_is_direct_call(call) ? pc + (uintptr_t)(intptr_t)((int32_t)(call << 6) / 16) : 0;
+}
+
+/* VG, the number of 64-bit words in an SVE vector, which sizes frames that hold such vectors. */
+SP_INLINE uintptr_t sp_arch_pseudo_register(uint64_t number)
+{
+    long length = number == SP_REG_VG ? syscall(SYS_prctl, SP_PR_SVE_GET_VL, 0L, 0L, 0L, 0L) : 0;
+    return length > 0 ? (uintptr_t)(length & 0xffff) / 8 : 0;
+}
+
+/* An entry is adrp x16; ldr x17; add x16; br x17. The first has stp x16, x30 before that. */
+SP_INLINE int sp_arch_plt_frame_size(const uint8_t *code)
+{
+    for (ptrdiff_t adrp = -3; adrp <= 1; adrp++) {
+        if ((sp_instruction_at(code, adrp) & 0x9f00001f) == 0x90000010 &&
+            (sp_instruction_at(code, adrp + 1) & 0xffc003ff) == 0xf9400211)
+            return adrp <= 0 && sp_instruction_at(code, adrp - 1) == 0xa9bf7bf0 ? 16 : 0;
     }
-    return false;
+    return -1;
 }
 
 #endif

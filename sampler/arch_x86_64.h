@@ -51,11 +51,35 @@ SP_INLINE bool sp_arch_may_start_fiber(const uint8_t *code)
     return memcmp(sp_skip_endbr64(code), "\x48\x89\xdc", 3) == 0; /* mov %rbx, %rsp */
 }
 
-SP_INLINE bool sp_arch_is_jump_stub(const uint8_t *code)
+SP_INLINE uintptr_t sp_arch_passes_result_to(const uint8_t *code, uintptr_t pc)
 {
-    code = sp_skip_endbr64(code);
-    code += code[0] == 0xf2;                   /* bnd */
-    return code[0] == 0xff && code[1] == 0x25; /* jmp *slot(%rip) */
+    size_t at = code[0] == 0x48; /* all 64 bits */
+    int32_t distance;
+    if (memcmp(code + at, "\x89\xc7\xe8", 3) != 0) /* mov %eax, %edi; call */
+        return 0;
+    memcpy(&distance, code + at + 3, sizeof distance);
+    return pc + at + 3 + sizeof distance + (uintptr_t)(intptr_t)distance;
+}
+
+SP_INLINE uintptr_t sp_arch_pseudo_register(uint64_t number)
+{
+    (void)number;
+    return 0;
+}
+
+/* An entry is jmp *slot; push $index; jmp first. The first is push slot; jmp *slot. */
+SP_INLINE int sp_arch_plt_frame_size(const uint8_t *code)
+{
+    const char *jump = "\xff\x25", *push = "\xff\x35";
+    const uint8_t *next = sp_skip_endbr64(code);
+    next += next[0] == 0xf2; /* bnd */
+    if (memcmp(next, jump, 2) == 0)
+        return memcmp(code - 6, push, 2) == 0 ? 24 : 8;
+    if (next[0] == 0x68 && next[5] == 0xe9)
+        return 8;
+    if (code[-5] == 0x68 && code[0] == 0xe9)
+        return 16;
+    return memcmp(code, push, 2) == 0 && memcmp(code + 6, jump, 2) == 0 ? 16 : -1;
 }
 
 #endif

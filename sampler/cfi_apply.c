@@ -76,8 +76,10 @@ SP_LOCAL uintptr_t sp_operand_register(struct sp_evaluation *state, uint64_t num
 {
     if (number < SP_REGISTERS && (state->registers->known & SP_REGISTER_BIT(number)))
         return state->registers->values[number];
-    state->code.bad = true;
-    return 0;
+    uintptr_t value = sp_arch_pseudo_register(number);
+    if (!value)
+        state->code.bad = true;
+    return value;
 }
 
 SP_LOCAL uintptr_t sp_operand_load(struct sp_evaluation *state, uintptr_t address)

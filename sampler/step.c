@@ -1,5 +1,8 @@
 #include "sampler/step.h"
 
+#include <pthread.h>
+#include <stdlib.h>
+
 SP_LOCAL bool sp_fits_step(uint64_t offset, int32_t *field)
 {
     *field = (int32_t)offset;
@@ -56,6 +59,17 @@ SP_LOCAL bool sp_read_code(uint8_t *around, const struct sp_image *image, uintpt
     return low < high && start < end && sp_read_safely(around + (start - low), start, end - start);
 }
 
+/* musl has no unwind tables. Its outermost frames hand what main or a thread returns to these. */
+SP_LOCAL bool sp_ends_thread(uintptr_t function)
+{
+#ifdef __GLIBC__
+    (void)function;
+    return false;
+#else
+    return function == (uintptr_t)exit || function == (uintptr_t)pthread_exit;
+#endif
+}
+
 SP_INTERNAL bool sp_derive_step(struct sp_cfi_machine *machine, const struct sp_image *image,
                                 struct sp_place place, struct sp_step *step)
 {
@@ -79,10 +93,12 @@ SP_INTERNAL bool sp_derive_step(struct sp_cfi_machine *machine, const struct sp_
     } else if (sp_find_fde(image, address, &machine->fde)) {
         if (sp_cfi_find_row(machine, address))
             step->kind = sp_shorten_row(machine, step);
-    } else if (place.interrupted && sp_arch_is_jump_stub(code)) {
+    } else if (place.interrupted && sp_arch_plt_frame_size(code) >= 0) {
         step->kind = SP_STEP_FROM_STACK;
-        step->cfa_offset = SP_CALL_PUSHES;
+        step->cfa_offset = sp_arch_plt_frame_size(code);
         step->return_at = -SP_CALL_PUSHES;
+    } else if (sp_ends_thread(sp_arch_passes_result_to(code, place.pc))) {
+        step->kind = SP_STEP_ROOT;
     }
     return true;
 }
