@@ -124,6 +124,24 @@ def test_each_sample_names_the_library_that_was_there(work, build, options, sett
     assert seen[-1][1] == seen[-2][1], "the loader did not use the address again"
 
 
+def test_generated_code_costs_few_searches_and_no_library_its_first_sample(work, build):
+    need("strace")
+    plugins(work)
+    trace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=openat",
+        "-e",
+        "signal=none",
+        "-o",
+        "log",
+    ]
+    check_reloads(work, *trace, build("reload"), GENERATE=1)
+    assert 2 < (work.path / "log").read_text().count("/proc/self/maps") < 2000  # of 20,480 pages
+
+
 def test_deleted_library_keeps_its_path_and_is_marked(work, build):
     plugins(work)
     shutil.copy(work.path / "b.so", work.path / "with space.so")

@@ -10,10 +10,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
+#include <ucontext.h>
 
 #define NOINLINE __attribute__((noinline))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
+
+#ifdef __x86_64__
+#define PC(context) ((context).uc_mcontext.gregs[REG_RIP])
+#define SP(context) ((context).uc_mcontext.gregs[REG_RSP])
+#define FP(context) ((context).uc_mcontext.gregs[REG_RBP])
+#else
+#define PC(context) ((context).uc_mcontext.pc)
+#define SP(context) ((context).uc_mcontext.sp)
+#define FP(context) ((context).uc_mcontext.regs[29])
+#endif
 
 static struct sp_stack stack;
 static void *workspace;

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #define PAGE ((size_t)65536)
 
@@ -15,15 +14,9 @@ __asm__(".globl bare_spin, bare_spin_end");
 #ifdef __x86_64__
 __asm__(".pushsection .text; bare_spin: 1: mov (%rdi), %rax; cmp (%rsi), %rax; jl 1b; ret;"
         "bare_spin_end: .popsection");
-#define PC(context) ((context).uc_mcontext.gregs[REG_RIP])
-#define SP(context) ((context).uc_mcontext.gregs[REG_RSP])
-#define FP(context) ((context).uc_mcontext.gregs[REG_RBP])
 #else
 __asm__(".pushsection .text; .balign 4; bare_spin: 1: ldr x2, [x0]; ldr x3, [x1]; cmp x2, x3;"
         "b.lt 1b; ret; bare_spin_end: .popsection");
-#define PC(context) ((context).uc_mcontext.pc)
-#define SP(context) ((context).uc_mcontext.sp)
-#define FP(context) ((context).uc_mcontext.regs[29])
 #endif
 
 static uintptr_t spinning_at;

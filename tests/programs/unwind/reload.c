@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static uintptr_t function;
@@ -44,6 +45,20 @@ static void *load_all(void *names)
     exit(0);
 }
 
+/* Enough pages outside every module to use up the time allowed for searches in vain. */
+static void sample_generated_code(void)
+{
+    const size_t size = (size_t)80 << 20;
+    char *pages = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    static ucontext_t context;
+    REQUIRE(pages != MAP_FAILED);
+    for (size_t at = 0; at < size; at += 4096) {
+        PC(context) = (uintptr_t)(pages + at);
+        sp_capture_stack(&context, workspace, 1, &stack);
+        REQUIRE(!module_of(0));
+    }
+}
+
 static pthread_t main_thread;
 
 static void *outlive_main(void *names)
@@ -58,6 +73,8 @@ int main(int argc, char **argv)
     REQUIRE(argc > 1);
     deny_copy_if_asked();
     prepare_driver();
+    if (getenv("GENERATE"))
+        sample_generated_code();
     if (!getenv("END_MAIN"))
         load_all(argv + 1);
     main_thread = pthread_self();
