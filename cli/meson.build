@@ -7,6 +7,7 @@ cli_sources = files(
   'messages.c',
   'native_lines.c',
   'options.c',
+  'recover.c',
 )
 
 cli_library = declare_dependency(

@@ -17,6 +17,7 @@ struct SpFeed {
     gsize named_threads;
     bool file_has_totals, has_generation;
     SpCatalog catalog;
+    struct sp_status_chunk file_status; /* the last in the file, which outlasts a live file's */
     struct sp_sample_decoder decoder;
 };
 
@@ -68,8 +69,11 @@ static int note_chunk(SpFeed *feed, const struct sp_chunk *chunk, bool in_file)
         sp_cursor_read(&cursor, &stream, sizeof stream);
         sp_profile_intern_thread(feed->profile, feed->process, stream.thread);
     }
+    int code = sp_catalog_add(&feed->catalog, chunk);
     feed->file_has_totals |= in_file && chunk->kind == SP_CHUNK_TOTALS;
-    return sp_catalog_add(&feed->catalog, chunk);
+    if (in_file && chunk->kind == SP_CHUNK_STATUS)
+        feed->file_status = feed->catalog.status;
+    return code;
 }
 
 /* Sets *end to where the sound chunks end. */
@@ -79,6 +83,7 @@ static int check_chunks(SpFeed *feed, const struct sp_journal_bytes *bytes, guin
     struct sp_chunk chunk;
     sp_scan_init(&scan, bytes, SP_ALL_KINDS);
     scan.offset = *end = feed->offset;
+    feed->catalog.status = feed->file_status;
     int code = 0;
     while (!code && sp_scan_next(&scan, &chunk)) {
         code = note_chunk(feed, &chunk, *end < bytes->file_size);
@@ -177,8 +182,7 @@ static void take_totals(SpFeed *feed)
 static guint64 count_lost_samples(const SpFeed *feed, const SpProcess *process)
 {
     const struct sp_status_chunk *status = &process->status;
-    /* A running program's count includes samples that are on their way. */
-    if (feed->options.skip_samples || process->running)
+    if (feed->options.skip_samples)
         return status->lost[SP_LOSS_SAMPLE_RING_FULL] + status->lost[SP_LOSS_SAMPLE_NO_MEMORY];
     return status->samples_taken - MIN(status->samples_taken, feed->samples);
 }
@@ -201,7 +205,7 @@ static void take_process(SpFeed *feed, const SpSnapshot *snapshot, bool torn)
     bool salvaged = catalog->status.flags & SP_STATUS_SALVAGED;
     process->complete = finalized && !torn;
     process->running = snapshot->running && !finalized;
-    process->lacks_end = !finalized && !salvaged && !snapshot->tail;
+    process->lacks_end = !finalized && !salvaged && !snapshot->tail && !snapshot->running;
     process->lost_samples = count_lost_samples(feed, process);
     g_array_set_size(process->totals, 0);
     if (feed->file_has_totals || (snapshot->tail && !finalized))

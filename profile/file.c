@@ -2,8 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+SpFileState sp_file_state_of(const struct stat *status)
+{
+    guint64 mtime_ns = (guint64)status->st_mtim.tv_sec * SP_SECOND + status->st_mtim.tv_nsec;
+    return (SpFileState){status->st_dev, status->st_ino, status->st_size, (gint64)mtime_ns};
+}
 
 int sp_open_input(const char *path, SpFileState *state, GError **error)
 {
@@ -15,8 +20,7 @@ int sp_open_input(const char *path, SpFileState *state, GError **error)
     } else if (!S_ISREG(status.st_mode)) {
         sp_fail_at(error, path, "not a regular file");
     } else {
-        guint64 mtime_ns = (guint64)status.st_mtim.tv_sec * SP_SECOND + status.st_mtim.tv_nsec;
-        *state = (SpFileState){status.st_dev, status.st_ino, status.st_size, (gint64)mtime_ns};
+        *state = sp_file_state_of(&status);
         return fd;
     }
     if (fd >= 0)

@@ -5,11 +5,14 @@
 #include "profile/input.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 typedef struct {
     guint64 device, inode, size;
     gint64 mtime_ns;
 } SpFileState;
+
+SpFileState sp_file_state_of(const struct stat *status);
 
 /* Opens a regular file for reading. Returns its descriptor, or -1. */
 int sp_open_input(const char *path, SpFileState *state, GError **error);

@@ -35,8 +35,6 @@ static guint32 stack_at(const SamplePass *pass, guint32 caller, guint32 module_i
     const SpProfile *profile = pass->sink->profile;
     SpProfile *growing = pass->sink->growing;
     guint32 module = sp_map_get(pass->input->modules, module_id);
-    if (caller >= profile->stacks->len)
-        caller = SP_ROOT;
     if (!growing)
         return sp_profile_find_stack(profile, caller,
                                      sp_profile_find_location(profile, module, address));
@@ -44,10 +42,10 @@ static guint32 stack_at(const SamplePass *pass, guint32 caller, guint32 module_i
                                    sp_profile_intern_location(growing, module, address));
 }
 
-/* In a damaged stream a region's node can name a frame as its parent. */
-static guint32 checked_path(const SamplePass *pass, guint32 path)
+/* A look-up finds nothing for a path that was tallied before its region's name arrived. */
+static guint32 known_path(guint32 path)
 {
-    return path < pass->sink->profile->region_paths->len ? path : SP_ROOT;
+    return path == SP_NONE ? SP_ROOT : path;
 }
 
 static uint32_t on_node(void *user, const struct sp_node *node)
@@ -55,7 +53,7 @@ static uint32_t on_node(void *user, const struct sp_node *node)
     const SamplePass *pass = user;
     if (node->module != SP_REGION_NODE)
         return stack_at(pass, node->parent, node->module, node->value);
-    guint32 parent = checked_path(pass, node->parent);
+    guint32 parent = known_path(node->parent);
     guint32 region = sp_map_get(pass->input->regions, node->value);
     if (region == SP_NONE)
         return parent;
@@ -68,7 +66,7 @@ static void on_sample(void *user, const struct sp_stored_sample *sample)
     SamplePass *pass = user;
     const SpTally tally = {
         .thread = thread_numbered(&pass->threads, sample->thread),
-        .region_path = checked_path(pass, sample->region_node),
+        .region_path = known_path(sample->region_node),
         .stack = stack_at(pass, sample->caller_node, sample->code.module, sample->code.address),
         .flags = sample->flags,
         .count = 1,
@@ -97,7 +95,7 @@ int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, guint64 offset
     return code;
 }
 
-static bool reopen(const SpProcess *process, struct sp_journal_bytes *bytes, GError **error)
+bool sp_journal_reopen(const SpProcess *process, struct sp_journal_bytes *bytes, GError **error)
 {
     const SpJournalInput *input = (const SpJournalInput *)process->input;
     *bytes = (struct sp_journal_bytes){sp_reopen_input(process->path, &input->state, true, error),
@@ -112,7 +110,7 @@ static bool visit_samples(const SpProfile *profile, guint32 index, SpSampleFunc 
 {
     const SpProcess *process = sp_profile_process(profile, index);
     struct sp_journal_bytes bytes;
-    if (!reopen(process, &bytes, error))
+    if (!sp_journal_reopen(process, &bytes, error))
         return false;
     const SpSampleSink sink = {profile, NULL, index, visit, user};
     struct sp_sample_decoder decoder = {0};
@@ -176,17 +174,18 @@ static bool replay(const SpProfile *profile, guint32 index, const struct sp_jour
     const GArray *regions = process->input->regions;
     CallPass pass = {visitor, (const void *)regions->data, thread_cache_for(profile, index)};
     const struct sp_call_visitor renumbering = {on_begin, on_end, on_abandon, &pass};
-    bool changed = catalog.torn || catalog.regions.count > regions->len;
-    int code = changed ? 0 : sp_replay_calls(bytes, &catalog, &renumbering, &changed);
+    bool torn = catalog.torn || catalog.regions.count > regions->len;
+    int code = torn ? 0 : sp_replay_calls(bytes, &catalog, &renumbering, &torn);
     return sp_journal_succeeded(code, process->path, error) &&
-           (!changed || sp_fail_at(error, process->path, "changed while it was being read"));
+           (!torn ||
+            sp_fail_at(error, process->path, "damaged, or changed while it was being read"));
 }
 
 static bool visit_calls(const SpProfile *profile, guint32 index,
                         const struct sp_call_visitor *visitor, GError **error)
 {
     struct sp_journal_bytes bytes;
-    if (!reopen(sp_profile_process(profile, index), &bytes, error))
+    if (!sp_journal_reopen(sp_profile_process(profile, index), &bytes, error))
         return false;
     bool ok = replay(profile, index, &bytes, visitor, error);
     close(bytes.fd);

@@ -1,4 +1,4 @@
-/* The streams of a journal, in the profile's terms. For feed.c. */
+/* The streams of a journal, in the profile's terms. */
 #ifndef SP_PROFILE_JOURNAL_INPUT_H
 #define SP_PROFILE_JOURNAL_INPUT_H
 
@@ -12,6 +12,9 @@ typedef struct {
 } SpJournalInput;
 
 extern const SpInputKind sp_journal_kind;
+
+/* The bytes that the process was read from. The caller closes bytes->fd. */
+bool sp_journal_reopen(const SpProcess *process, struct sp_journal_bytes *bytes, GError **error);
 
 /* Passes on decoded samples as tallies of one sample. */
 typedef struct {

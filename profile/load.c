@@ -1,20 +1,23 @@
 /* Reads runs on every core and merges them in their order, so the result does not depend on
- * timing. Only a few runs are read ahead of the merge, which bounds memory and open files. */
+ * timing. Each worker holds one run at a time, which bounds memory and open files. */
 #include "profile/discover.h"
+#include "profile/parallel.h"
 #include "profile/review.h"
 
 typedef struct {
-    const SpRun *run;
-    SpProfile *part;
-    GError *error; /* of the first file that could not be read, or of a named one */
-    bool fatal, done;
-} Job;
+    SpProfile *part; /* NULL if a file that the user named could not be read */
+    GError *error;   /* of that file, or else of the first that could not be read */
+} Outcome;
 
 typedef struct {
+    const GPtrArray *runs;
     SpLoadOptions options;
-    GMutex lock;
-    GCond job_done;
-} Pool;
+    GMutex lock; /* for all below */
+    GCond merged_one;
+    guint merged;
+    Outcome whole;
+    gint stopped; /* also read without the lock */
+} Loading;
 
 /* Reads the fullest of the files that are not in the set `bad`. Returns the one that failed. */
 static const SpRunFile *read_files(SpProfile *part, const SpRun *run, guint bad,
@@ -33,87 +36,61 @@ static const SpRunFile *read_files(SpProfile *part, const SpRun *run, guint bad,
 }
 
 /* A reader that fails leaves half its work behind, so the run is read anew without that file. */
-static void read_run(Job *job, const SpLoadOptions *options)
+static Outcome read_run(const SpRun *run, const SpLoadOptions *options)
 {
-    g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func(g_free);
-    for (guint bad = 0; !job->part && !job->fatal;) {
+    g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    for (guint bad = 0;;) {
         g_autoptr(SpProfile) part = sp_profile_new();
-        g_autoptr(GError) error = NULL;
-        const SpRunFile *failed = read_files(part, job->run, bad, options, &error);
-        if (!failed) {
-            for (guint i = 0; i < causes->len; i++)
-                sp_profile_warn(part, "%s; the file is left out", (char *)causes->pdata[i]);
-            job->part = g_steal_pointer(&part);
+        GError *error = NULL;
+        const SpRunFile *failed = read_files(part, run, bad, options, &error);
+        if (failed && failed->named)
+            return (Outcome){NULL, error};
+        if (failed) {
+            bad |= 1u << (failed - &g_array_index(run->files, SpRunFile, 0));
+            g_ptr_array_add(causes, error);
             continue;
         }
-        bad |= 1u << (failed - &g_array_index(job->run->files, SpRunFile, 0));
-        g_ptr_array_add(causes, g_strdup(error->message));
-        job->fatal = failed->named;
-        if (job->fatal || !job->error) {
-            g_clear_error(&job->error);
-            job->error = g_steal_pointer(&error);
-        }
+        for (guint i = 0; i < causes->len; i++)
+            sp_profile_warn(part, "%s; the file is left out",
+                            ((const GError *)causes->pdata[i])->message);
+        return (Outcome){g_steal_pointer(&part),
+                         causes->len ? g_error_copy(causes->pdata[0]) : NULL};
     }
 }
 
-static void work(gpointer job, gpointer user)
+static void merge_outcome(Loading *loading, Outcome *outcome)
 {
-    Pool *pool = user;
-    read_run(job, &pool->options);
-    g_mutex_lock(&pool->lock);
-    ((Job *)job)->done = true;
-    g_cond_signal(&pool->job_done);
-    g_mutex_unlock(&pool->lock);
-}
-
-static void wait_for(Pool *pool, const Job *job)
-{
-    g_mutex_lock(&pool->lock);
-    while (!job->done)
-        g_cond_wait(&pool->job_done, &pool->lock);
-    g_mutex_unlock(&pool->lock);
-}
-
-/* Stops at the first fatal job. */
-static void merge_jobs(SpProfile *into, Job *jobs, guint count, const SpLoadOptions *options)
-{
-    enum { MAX_THREADS = 64 };
-    guint threads = MIN(g_get_num_processors(), MAX_THREADS);
-    Pool pool = {.options = *options};
-    pool.options.progress = NULL;
-    g_mutex_init(&pool.lock);
-    g_cond_init(&pool.job_done);
-    GThreadPool *workers = g_thread_pool_new(work, &pool, (gint)threads, FALSE, NULL);
-
-    for (guint merged = 0, started = 0; merged < count; merged++) {
-        for (; started < count && started < merged + 2 * threads + 2; started++)
-            g_thread_pool_push(workers, &jobs[started], NULL);
-        wait_for(&pool, &jobs[merged]);
-        if (jobs[merged].fatal)
-            break;
-        sp_profile_merge(into, g_steal_pointer(&jobs[merged].part));
-        if (options->progress)
-            options->progress("reading", merged + 1, count);
+    Outcome *whole = &loading->whole;
+    if (!outcome->part || !whole->error) {
+        g_clear_error(&whole->error);
+        whole->error = g_steal_pointer(&outcome->error);
     }
-    g_thread_pool_free(workers, TRUE, TRUE);
-    g_cond_clear(&pool.job_done);
-    g_mutex_clear(&pool.lock);
+    if (!outcome->part)
+        g_atomic_int_set(&loading->stopped, TRUE);
+    else if (whole->part)
+        sp_profile_merge(whole->part, g_steal_pointer(&outcome->part));
+    else
+        whole->part = g_steal_pointer(&outcome->part);
 }
 
-static bool check_outcome(const SpProfile *profile, const Job *jobs, guint count, const char *path,
-                          GError **error)
+static void load_run(void *user, guint index)
 {
-    const GError *cause = NULL;
-    for (guint i = 0; i < count && !cause; i++)
-        cause = jobs[i].fatal ? jobs[i].error : NULL;
-    if (!cause && profile && profile->processes->len)
-        return true;
-    for (guint i = 0; i < count && !cause; i++)
-        cause = jobs[i].error;
-    if (!cause)
-        return sp_fail_at(error, path, "holds none of the ranks asked for");
-    g_propagate_error(error, g_error_copy(cause));
-    return false;
+    Loading *loading = user;
+    Outcome outcome = {NULL, NULL};
+    if (!g_atomic_int_get(&loading->stopped))
+        outcome = read_run(loading->runs->pdata[index], &loading->options);
+
+    g_mutex_lock(&loading->lock);
+    while (loading->merged < index)
+        g_cond_wait(&loading->merged_one, &loading->lock);
+    if (!g_atomic_int_get(&loading->stopped))
+        merge_outcome(loading, &outcome);
+    loading->merged++;
+    g_cond_broadcast(&loading->merged_one);
+    g_mutex_unlock(&loading->lock);
+
+    sp_profile_free(outcome.part);
+    g_clear_error(&outcome.error);
 }
 
 SpProfile *sp_profile_load(const char *const *paths, const SpLoadOptions *options, GError **error)
@@ -123,26 +100,29 @@ SpProfile *sp_profile_load(const char *const *paths, const SpLoadOptions *option
     g_autoptr(GPtrArray) runs = sp_discover_runs(paths, error);
     if (!runs)
         return NULL;
-    g_autofree Job *jobs = g_new0(Job, runs->len);
-    for (guint i = 0; i < runs->len; i++)
-        jobs[i].run = runs->pdata[i];
 
-    g_autoptr(SpProfile) profile = NULL;
-    if (runs->len == 1) {
-        read_run(jobs, options);
-        profile = g_steal_pointer(&jobs->part);
-    } else {
-        profile = sp_profile_new();
-        merge_jobs(profile, jobs, runs->len, options);
+    /* Progress counts runs, or what the reader counts if there is only one. */
+    Loading loading = {.runs = runs, .options = *options};
+    SpProgressFunc count_runs = runs->len > 1 ? options->progress : NULL;
+    if (count_runs)
+        loading.options.progress = NULL;
+    g_mutex_init(&loading.lock);
+    g_cond_init(&loading.merged_one);
+    sp_parallel_for(runs->len, load_run, &loading, count_runs, "reading");
+    g_cond_clear(&loading.merged_one);
+    g_mutex_clear(&loading.lock);
+
+    g_autoptr(SpProfile) profile = loading.whole.part;
+    g_autoptr(GError) cause = loading.whole.error;
+    if (!loading.stopped && profile && profile->processes->len) {
+        sp_profile_sort_processes(profile);
+        sp_profile_review(profile, paths[0], options);
+        return g_steal_pointer(&profile);
     }
-    bool ok = check_outcome(profile, jobs, runs->len, paths[0], error);
-    for (guint i = 0; i < runs->len; i++) {
-        sp_profile_free(jobs[i].part);
-        g_clear_error(&jobs[i].error);
-    }
-    if (!ok)
-        return NULL;
-    sp_profile_sort_processes(profile);
-    sp_profile_review(profile, paths[0], options);
-    return g_steal_pointer(&profile);
+    if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    else
+        sp_fail_at(error, paths[0], "holds %s",
+                   options->ranks ? "none of the ranks asked for" : "no ranks");
+    return NULL;
 }

@@ -13,6 +13,7 @@ tool_sources += files(
   'read_samples.c',
   'read_trace.c',
   'readers.c',
+  'recover.c',
   'review.c',
   'snapshot.c',
 )

@@ -3,6 +3,9 @@
 #include "profile/file.h"
 #include "profile/readers.h"
 
+#include <elf.h>
+#include <unistd.h>
+
 typedef struct {
     gint32 region, module;
     guint64 address;
@@ -11,7 +14,7 @@ G_STATIC_ASSERT(sizeof(Record) == 16);
 
 typedef struct {
     guint32 index;
-    guint64 load_address;
+    guint64 bias;
 } Module;
 
 typedef struct {
@@ -20,7 +23,8 @@ typedef struct {
     GArray *regions; /* a map to the profile's */
     GArray *modules; /* Module */
     guint32 thread;
-    guint64 weight, strays;
+    guint64 weight;
+    bool has_strays, has_outsiders; /* samples with unlisted indices; those outside any region */
 } Reading;
 
 static void read_regions(Reading *reading)
@@ -33,18 +37,59 @@ static void read_regions(Reading *reading)
     }
 }
 
+/* The Python package's recorder stores the program as it was typed, such as "./solver". */
+static char *locate_module(const char *path, const char *samples_path)
+{
+    if (g_path_is_absolute(path))
+        return g_strdup(path);
+    g_autofree char *folder = g_path_get_dirname(samples_path);
+    g_autofree char *beside = g_build_filename(folder, path, NULL);
+    if (g_file_test(beside, G_FILE_TEST_IS_REGULAR))
+        return g_canonicalize_filename(beside, NULL);
+    char *found = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? NULL : g_find_program_in_path(path);
+    return found ? found : g_strdup(path);
+}
+
+/* That recorder also stores where a module starts. For an executable at a fixed address this is
+ * not what was added to its addresses, which is nothing. Such executables lie low. */
+static guint64 bias_of(const char *path, guint64 load_address)
+{
+    SpFileState state;
+    int fd = load_address && load_address <= G_MAXUINT32 ? sp_open_input(path, &state, NULL) : -1;
+    if (fd < 0)
+        return load_address;
+    Elf32_Ehdr header;
+    bool is_fixed = read(fd, &header, sizeof header) == sizeof header &&
+                    memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_EXEC;
+    close(fd);
+    return is_fixed ? 0 : load_address;
+}
+
+static Module read_module(const Reading *reading)
+{
+    const char *stored = sp_fields_path(reading->fields, reading->profile);
+    guint64 load_address = (guint64)sp_fields_i64(reading->fields);
+    if (!*stored)
+        return (Module){SP_NONE, 0};
+    if (g_str_equal(stored, "[vdso]") || g_str_has_prefix(stored, "linux-vdso.so")) {
+        const SpModule vdso = {.path = "[vdso]", .flags = SP_MODULE_VDSO};
+        return (Module){sp_profile_intern_module(reading->profile, &vdso), load_address};
+    }
+    g_autofree char *path = locate_module(stored, reading->fields->path);
+    const SpModule module = {.path = path};
+    return (Module){sp_profile_intern_module(reading->profile, &module),
+                    bias_of(path, load_address)};
+}
+
 static void read_modules(Reading *reading)
 {
     SpFields *fields = reading->fields;
     guint64 count = sp_fields_check_count(fields, sp_fields_i32(fields), 12, "modules");
+    if (count > SP_MAX_MODULES)
+        sp_fields_fail(fields, "it has more modules than the limit of %u", SP_MAX_MODULES);
     for (guint32 i = 0; i < count && !fields->failed; i++) {
-        SpModule module = {.path = sp_fields_path(fields, reading->profile)};
-        if (g_str_equal(module.path, "[vdso]") || g_str_has_prefix(module.path, "linux-vdso.so"))
-            module = (SpModule){.path = "[vdso]", .flags = SP_MODULE_VDSO};
-        const Module entry = {*module.path ? sp_profile_intern_module(reading->profile, &module)
-                                           : SP_NONE,
-                              (guint64)sp_fields_i64(fields)};
-        g_array_append_val(reading->modules, entry);
+        const Module module = read_module(reading);
+        g_array_append_val(reading->modules, module);
     }
 }
 
@@ -54,14 +99,14 @@ static void add_samples(Reading *reading, const Record *record, guint64 count)
     Module module = {SP_NONE, 0};
     if ((guint32)record->module < reading->modules->len)
         module = g_array_index(reading->modules, Module, record->module);
-    else if (record->module != -1)
-        reading->strays += count;
     guint32 region = sp_map_get(reading->regions, (guint32)record->region);
-    if (region == SP_NONE && record->region != -1)
-        reading->strays += count;
+    reading->has_strays |=
+        (record->module != -1 && (guint32)record->module >= reading->modules->len) ||
+        (record->region != -1 && region == SP_NONE);
+    reading->has_outsiders |= record->region == -1;
 
     guint32 location =
-        sp_profile_intern_location(profile, module.index, record->address - module.load_address);
+        sp_profile_intern_location(profile, module.index, record->address - module.bias);
     const SpTally tally = {
         .thread = reading->thread,
         .region_path =
@@ -154,7 +199,7 @@ bool sp_read_samples(SpProfile *into, const char *path, const SpLoadOptions *opt
         sp_fields_skip(&fields, count * sizeof(Record));
     else
         read_records(&reading, count);
-    if (reading.strays)
+    if (reading.has_strays)
         sp_profile_warn(into,
                         "%s: samples name regions or modules that the file does not list; they "
                         "are counted as outside any",
@@ -164,6 +209,8 @@ bool sp_read_samples(SpProfile *into, const char *path, const SpLoadOptions *opt
     process->has_samples = true;
     process->status.requested_hz = (guint32)MAX(hz, 0);
     process->status.samples_taken = MAX((guint64)MAX(ticks, 0), count);
-    process->lost_samples = process->status.samples_taken - count;
+    /* The Python package's recorder counts ticks outside regions without storing them, so ticks
+     * without a sample are known to be losses only in a file that stores such ticks. */
+    process->lost_samples = reading.has_outsiders ? process->status.samples_taken - count : 0;
     return sp_fields_end(&fields);
 }

@@ -27,20 +27,6 @@ static bool check_header(const SpSnapshot *snapshot, const char *path, GError **
     return fault == SP_JOURNAL_SOUND || sp_fail_at(error, path, "%s", causes[fault]);
 }
 
-static bool read_first_chunk(const SpSnapshot *snapshot, const char *path, SpCatalog *catalog,
-                             GError **error)
-{
-    struct sp_scan scan;
-    struct sp_chunk chunk;
-    sp_scan_init(&scan, &snapshot->bytes, SP_ALL_KINDS);
-    int code = sp_scan_next(&scan, &chunk) ? sp_catalog_add(catalog, &chunk) : scan.error;
-    sp_scan_clear(&scan);
-    if (!sp_journal_succeeded(code, path, error))
-        return false;
-    return catalog->has_process ||
-           sp_fail_at(error, path, "truncated or damaged: its first record is not whole");
-}
-
 static int append_drained(void *tail, const void *bytes, size_t size)
 {
     /* Only a damaged live file, whose lanes share their rings, gives this much. */
@@ -50,44 +36,59 @@ static int append_drained(void *tail, const void *bytes, size_t size)
     return 0;
 }
 
-/* NULL if the live file cannot be drained, or does not follow on this file. */
-static GBytes *drain_live_file(SpSnapshot *snapshot, const struct sp_live_file *live)
+static GBytes *drain_live_file(const struct sp_live_file *live)
 {
-    const struct sp_live_header *header = sp_live_header_of(&live->view);
-    if (header->run_id != snapshot->process.run_id)
-        return NULL;
-    snapshot->running = live->running;
-    snapshot->generation = SP_PEEK(header->generation);
-
     g_autofree guint8 *buffer = g_malloc(SP_DRAIN_BUFFER_SIZE);
     g_autoptr(GByteArray) tail = g_byte_array_new();
     struct sp_drain drain;
     sp_drain_init(&drain, &live->view, buffer, append_drained, tail);
     drain.parts |= SP_DRAIN_TOTALS;
-    if (sp_drain_run(&drain) != 0)
-        return NULL;
-
-    /* Acquire: pairs with the release of journal_size in sp_drain_commit. */
-    guint64 size = __atomic_load_n(&header->journal_size, __ATOMIC_ACQUIRE);
-    struct stat now;
-    if (fstat(snapshot->bytes.fd, &now) != 0 || size > (guint64)now.st_size ||
-        size < sizeof(struct sp_journal_header))
-        return NULL;
-    snapshot->bytes.file_size = snapshot->state.size = size;
-    return g_byte_array_free_to_bytes(g_steal_pointer(&tail));
+    return sp_drain_run(&drain) == 0 ? g_byte_array_free_to_bytes(g_steal_pointer(&tail)) : NULL;
 }
 
-static void join_live_file(SpSnapshot *snapshot, const char *live_path)
+static guint64 size_of(int fd)
 {
+    struct stat status;
+    return fstat(fd, &status) == 0 ? (guint64)status.st_size : 0;
+}
+
+/* False if the program outgrew the mapping or was reset meanwhile, so that the drain is unfit. */
+static bool join_live_file(SpSnapshot *snapshot, const struct sp_live_file *live)
+{
+    const struct sp_live_header *header = sp_live_header_of(&live->view);
+    if (header->run_id != snapshot->process.run_id)
+        return true;
+    snapshot->running = live->running;
+    snapshot->generation = SP_PEEK(header->generation);
+    g_autoptr(GBytes) tail = drain_live_file(live);
+
+    /* Orders the drain's reads of the tails before this one; pairs with their release in
+     * sp_drain_commit. */
+    SP_ACQUIRE_FENCE();
+    guint64 size = SP_PEEK(header->journal_size);
+    if (size_of(live->fd) != live->view.segments[0].size ||
+        SP_PEEK(header->generation) != snapshot->generation)
+        return false;
+    /* A shorter file is an early copy, which the live file does not follow on. */
+    if (tail && size >= sizeof(struct sp_journal_header) && size <= size_of(snapshot->bytes.fd)) {
+        snapshot->bytes.file_size = size;
+        snapshot->bytes.tail = g_bytes_get_data(tail, &snapshot->bytes.tail_size);
+        snapshot->tail = g_steal_pointer(&tail);
+        snapshot->original_path = g_strndup(header->journal_path, SP_PATH_MAX);
+    }
+    return true;
+}
+
+static void find_live_file(SpSnapshot *snapshot)
+{
+    enum { TRIES = 16 };
+    bool settled = !g_str_has_suffix(snapshot->live_path, SP_LIVE_SUFFIX);
     struct sp_live_file live;
-    if (!g_str_has_suffix(live_path, SP_LIVE_SUFFIX) ||
-        sp_live_open(&live, live_path, SP_LIVE_READ) != 0)
-        return;
-    snapshot->tail = drain_live_file(snapshot, &live);
-    sp_live_close(&live);
-    if (snapshot->tail) {
-        snapshot->bytes.tail = g_bytes_get_data(snapshot->tail, &snapshot->bytes.tail_size);
-        snapshot->live_path = g_strdup(live_path);
+    for (int i = 0; !settled && i < TRIES; i++) {
+        if (sp_live_open(&live, snapshot->live_path, SP_LIVE_READ) != 0)
+            return;
+        settled = join_live_file(snapshot, &live);
+        sp_live_close(&live);
     }
 }
 
@@ -96,17 +97,17 @@ SpSnapshot *sp_snapshot_new(const char *path, GError **error)
     g_autoptr(SpSnapshot) snapshot = g_new0(SpSnapshot, 1);
     snapshot->bytes.fd = sp_open_input(path, &snapshot->state, error);
     snapshot->bytes.file_size = snapshot->state.size;
-    g_auto(SpCatalog) first = {0};
-    if (snapshot->bytes.fd < 0 || !check_header(snapshot, path, error) ||
-        !read_first_chunk(snapshot, path, &first, error))
+    if (snapshot->bytes.fd < 0 || !check_header(snapshot, path, error))
         return NULL;
-    snapshot->process = first.process;
-    join_live_file(snapshot, sp_catalog_text(&first, first.process_text[SP_TEXT_LIVE_PATH]));
-
+    if (!sp_journal_read_process(snapshot->bytes.fd, &snapshot->process, snapshot->live_path)) {
+        sp_fail_at(error, path, "truncated or damaged: its first record is not whole");
+        return NULL;
+    }
+    find_live_file(snapshot);
     /* A program that has just finalized wrote its last chunks before it removed its live file. */
-    struct stat now;
-    if (!snapshot->tail && fstat(snapshot->bytes.fd, &now) == 0)
-        snapshot->bytes.file_size = snapshot->state.size = (guint64)now.st_size;
+    if (!snapshot->tail)
+        snapshot->bytes.file_size = size_of(snapshot->bytes.fd);
+    snapshot->state.size = snapshot->bytes.file_size;
     return g_steal_pointer(&snapshot);
 }
 
@@ -115,6 +116,6 @@ void sp_snapshot_free(SpSnapshot *snapshot)
     if (snapshot->bytes.fd >= 0)
         close(snapshot->bytes.fd);
     g_clear_pointer(&snapshot->tail, g_bytes_unref);
-    g_free(snapshot->live_path);
+    g_free(snapshot->original_path);
     g_free(snapshot);
 }

@@ -10,10 +10,12 @@ typedef struct {
     struct sp_journal_bytes bytes;
     SpFileState state;
     struct sp_process_chunk process;
-    GBytes *tail;       /* what bytes.tail points into; NULL without a live file */
-    char *live_path;    /* NULL without a live file */
-    guint32 generation; /* of the live file */
+    char live_path[SP_PATH_MAX];
     bool running;
+    /* The rest is zero unless the live file was there. */
+    GBytes *tail;        /* what bytes.tail points into */
+    char *original_path; /* the journal's path as the program knew it */
+    guint32 generation;
 } SpSnapshot;
 
 SpSnapshot *sp_snapshot_new(const char *path, GError **error);

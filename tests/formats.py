@@ -353,6 +353,52 @@ def parse_chunks(data):
     return chunks, at
 
 
+def crash(journal, written_chunks, journal_path):
+    """Splits a journal as a crash would: returns the journal with only its first chunks, and a
+    live file that holds the rest."""
+    chunks, _ = parse_chunks(journal)
+    kept = JOURNAL_HEADER + b"".join(chunk(*entry) for entry in chunks[:written_chunks])
+    live = bytearray(256) + raw(str(journal_path)).ljust(4096, b"\0")
+
+    def place(data):
+        live.extend(data + bytes(-len(data) % 8))
+        return len(live) - len(data) - -len(data) % 8
+
+    link, last_written = 32, 0
+    streams, threads, status = {}, {}, None
+    for number, (kind, payload) in enumerate(chunks):
+        written = number < written_chunks
+        if kind in (PROCESS, REGION, MODULE):
+            note = place(bytes(8) + chunk(kind, payload))
+            struct.pack_into("=Q", live, link, note)
+            link, last_written = note, note if written else last_written
+        elif kind in (EVENTS, SAMPLES):
+            data, tail = streams.get((kind, lane := Cursor(payload).number("I")), (b"", 0))
+            streams[kind, lane] = (data + payload[16:], tail + written * (len(payload) - 16))
+        elif kind == THREAD:
+            threads[Cursor(payload).number("I")] = (payload, written)
+        elif kind == STATUS:
+            status = payload
+
+    def ring(data, tail):
+        size = 1 << max(6, (len(data) - tail).bit_length())
+        turn = -tail % size
+        pending = data[tail:].ljust(size, b"\0")
+        where = place(pending[turn:] + pending[:turn])
+        return struct.pack("=8Q", len(data), 0, tail, tail, 0, where, size, 0)
+
+    link = 56
+    for lane, (thread, written) in sorted(threads.items()):
+        rings = b"".join(ring(*streams.get((kind, lane), (b"", 0))) for kind in (EVENTS, SAMPLES))
+        where = place(rings + struct.pack("=QQII24s4I", 0, 0, lane, 1, thread, 1, 1, written, 0))
+        struct.pack_into("=Q", live, link, where)
+        link = where + len(rings)
+    struct.pack_into("=8sII8sQ", live, 0, b"SCOPELIV", 1, 0, chunks[0][1][:8], len(kept))
+    struct.pack_into("=QQ", live, 40, last_written, last_written)
+    struct.pack_into("=Q16s16x128s", live, 64, 0, status[:16], status[:128])
+    return kept, bytes(live)
+
+
 @dataclass
 class Call:
     region: str

@@ -6,3 +6,5 @@ foreach name : [
   test(name, executable('test_' + name, 'unit/test_' + name + '.c',
                         dependencies: [tool_library, cmocka]), timeout: 300)
 endforeach
+
+executable('dump_profile', 'dump_profile.c', dependencies: [tool_library, dependency('jansson')])
