@@ -178,8 +178,9 @@ static void find_shared_file(SpBinary *binary, Search search)
         binary->shared_lost = g_strdup(search.link);
 }
 
-static void read_layout(SpBinary *binary, Elf *elf)
+static void read_layout(SpBinary *binary, const SpElfFile *file)
 {
+    Elf *elf = file->elf;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR)) {
@@ -187,8 +188,7 @@ static void read_layout(SpBinary *binary, Elf *elf)
             g_array_append_val(binary->code_ranges, range);
         }
     }
-    GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header) || header.e_type != ET_EXEC)
+    if (file->header.e_type != ET_EXEC)
         return;
     GElf_Phdr segment;
     for (int i = 0; !binary->link_base && gelf_getphdr(elf, i, &segment); i++) {
@@ -208,8 +208,9 @@ SpBinary *sp_binary_new(const SpModule *module, const char *const *debug_dirs, b
                            .section = ".text",
                            .path = module->path};
     binary->code_ranges = g_array_new(false, false, sizeof(SpAddressRange));
-    binary->code = sp_module_is_vdso(module) ? open_vdso(module, &problem)
-                                             : open_in_place(module, copy, &problem);
+    binary->is_vdso = sp_module_is_vdso(module);
+    binary->code =
+        binary->is_vdso ? open_vdso(module, &problem) : open_in_place(module, copy, &problem);
     if (!binary->code && module->build_id)
         binary->code = search_for(&search);
     binary->debug = find_debug_file(binary->code, search);
@@ -219,7 +220,7 @@ SpBinary *sp_binary_new(const SpModule *module, const char *const *debug_dirs, b
     }
     if (binary->debug)
         find_shared_file(binary, search);
-    read_layout(binary, (binary->debug ? binary->debug : binary->code)->elf);
+    read_layout(binary, binary->debug ? binary->debug : binary->code);
     return g_steal_pointer(&binary);
 }
 

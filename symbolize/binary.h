@@ -16,6 +16,7 @@ typedef struct {
     char *shared_lost;   /* the name of that file if it was not found */
     GArray *code_ranges; /* SpAddressRange */
     guint64 link_base;   /* where a position-dependent program loads; else 0 */
+    bool is_vdso;
 } SpBinary;
 
 /* `copy` is as for sp_elf_file_new. The error is a sentence for the user. */

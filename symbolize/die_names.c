@@ -20,12 +20,6 @@ guint64 sp_die_number(Dwarf_Die *die, unsigned attribute)
     return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &value) == 0 ? value : 0;
 }
 
-const char *sp_die_text(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute found;
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
-}
-
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
     for (int i = 0; i < MAX_REFERENCES; i++) {
@@ -77,12 +71,12 @@ static bool find_parent(SpDieNames *names, Dwarf_Die *die, Dwarf_Die *parent)
     return false;
 }
 
-static const char *cxx_symbol_of(Dwarf_Die *die)
+static const char *linkage_name_of(Dwarf_Die *die)
 {
-    const char *symbol = sp_die_text(die, DW_AT_linkage_name);
-    if (!symbol)
-        symbol = sp_die_text(die, DW_AT_MIPS_linkage_name);
-    return symbol && sp_is_cxx_symbol(symbol) ? symbol : NULL;
+    Dwarf_Attribute found;
+    const char *symbol = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &found));
+    return symbol ? symbol
+                  : dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &found));
 }
 
 /* NULL for a DIE that adds nothing to the names inside it. */
@@ -130,14 +124,15 @@ static bool is_written_in_c(Dwarf_Die *die)
 /* gcc gives no linkage name to what has internal linkage, nor to Fortran's private procedures. */
 static char *declared_name_new(SpDieNames *names, Dwarf_Die *die)
 {
-    const char *symbol = cxx_symbol_of(die);
+    const char *symbol = linkage_name_of(die);
     const char *name = dwarf_diename(die);
-    if (symbol || !name)
+    if (!name || (symbol && sp_is_cxx_symbol(symbol)))
         return symbol ? sp_function_name_new(symbol) : NULL;
     Dwarf_Die declaration = declaration_of(*die);
-    if (is_written_in_c(&declaration))
-        return sp_function_name_new(name);
-    return qualified_name_new(names, declaration, name);
+    if (!is_written_in_c(&declaration))
+        return qualified_name_new(names, declaration, name);
+    /* glibc gives its functions a second, hidden name for its own calls. */
+    return sp_function_name_new(symbol && !g_str_has_prefix(symbol, "__GI_") ? symbol : name);
 }
 
 typedef struct {
@@ -190,7 +185,7 @@ static char *function_name_new(SpDieNames *names, Dwarf_Die *die)
 /* The symbol of a C++ function tells its parameters where DWARF has no linkage name. */
 static const char *name_from_symbol(SpDieNames *names, Dwarf_Die *die, guint64 entry)
 {
-    if (is_written_in_c(die) || cxx_symbol_of(die))
+    if (is_written_in_c(die) || linkage_name_of(die))
         return NULL;
     const SpSymbol *symbol = sp_symbols_find(names->symbols, entry);
     return symbol && sp_is_cxx_symbol(symbol->name) ? sp_symbols_function(names->symbols, entry)

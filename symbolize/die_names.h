@@ -14,8 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpDieNames, sp_die_names_free)
 /* The name to show, or NULL. It lives as long as `names`. */
 const char *sp_die_names_function(SpDieNames *names, const SpScope *scope);
 
-/* An attribute of a DIE or of the declaration it stands for; 0 or NULL if there is none. */
+/* An attribute of a DIE or of the declaration it stands for; 0 if there is none. */
 guint64 sp_die_number(Dwarf_Die *die, unsigned attribute);
-const char *sp_die_text(Dwarf_Die *die, unsigned attribute);
 
 #endif

@@ -56,7 +56,7 @@ static SpElfFile *blank_file_new(void)
 
 static bool identify(SpElfFile *file)
 {
-    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF)
+    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
         return false;
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);

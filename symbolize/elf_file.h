@@ -12,6 +12,7 @@ typedef struct {
     char *path;     /* NULL for the vDSO */
     char *build_id; /* lower-case hex, or NULL */
     struct stat status;
+    GElf_Ehdr header;
     int fd;
     void *image; /* the copy of the vDSO */
 } SpElfFile;

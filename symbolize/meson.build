@@ -4,6 +4,7 @@ tool_sources += files(
   'binary.c',
   'die_names.c',
   'elf_file.c',
+  'jumps.c',
   'libdw_backend.c',
   'line_table.c',
   'llvm_backend.c',
@@ -16,6 +17,7 @@ tool_sources += files(
   'symbolize.c',
   'symbols.c',
   'unit.c',
+  'vdso.c',
 )
 
 # The C++ runtime has the demangler. A C compiler finds it by its versioned name where the

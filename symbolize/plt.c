@@ -2,46 +2,13 @@
  * the relocation of that slot names the function. */
 #include "symbolize/plt.h"
 
+#include "symbolize/jumps.h"
 #include "symbolize/sorted.h"
 
 typedef struct {
     guint64 address;
     const char *name;
 } Slot;
-
-/* Returns the slot that a stub starting at `code` jumps through, or 0. */
-typedef guint64 (*Decoder)(const guint8 *code, gsize size, guint64 address);
-
-static guint32 word_at(const guint8 *code)
-{
-    guint32 word;
-    memcpy(&word, code, sizeof word);
-    return GUINT32_FROM_LE(word);
-}
-
-/* [endbr64] [bnd] jmp *slot(%rip) */
-static guint64 decode_x86_64(const guint8 *code, gsize size, guint64 address)
-{
-    gsize at = size > 4 && word_at(code) == 0xfa1e0ff3 ? 4 : 0;
-    at += code[at] == 0xf2;
-    if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25)
-        return 0;
-    return address + at + 6 + (guint64)(gint32)word_at(code + at + 2);
-}
-
-/* [bti c] adrp x16, page; ldr x17, [x16, offset] */
-static guint64 decode_arm64(const guint8 *code, gsize size, guint64 address)
-{
-    gsize at = size > 4 && word_at(code) == 0xd503245f ? 4 : 0;
-    if (at + 8 > size)
-        return 0;
-    guint32 adrp = word_at(code + at), ldr = word_at(code + at + 4);
-    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
-        return 0;
-    guint64 pages = (adrp >> 29 & 3) | (adrp >> 5 & 0x7ffff) << 2;
-    pages = (pages ^ 0x100000) - 0x100000;
-    return ((((address + at) >> 12) + pages) << 12) + (guint64)(ldr >> 10 & 0xfff) * 8;
-}
 
 /* A relocation without a symbol is that of an indirect function, and points at its resolver. */
 static const char *target_of(Elf *elf, const GElf_Shdr *table, const GElf_Rela *relocation,
@@ -83,8 +50,7 @@ static GArray *slots_new(Elf *elf, const GArray *functions)
     return slots;
 }
 
-static void add_stubs(GArray *stubs, const SpElfFile *file, const char *name, Decoder decode,
-                      const GArray *slots)
+static void add_stubs(GArray *stubs, const SpElfFile *file, const char *name, const GArray *slots)
 {
     enum { ALIGNMENT = 8, SIZE = 16 };
     GElf_Shdr header;
@@ -92,7 +58,8 @@ static void add_stubs(GArray *stubs, const SpElfFile *file, const char *name, De
     const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     for (gsize at = 0; data && data->d_buf && at < data->d_size; at += ALIGNMENT) {
         guint64 address = header.sh_addr + at;
-        guint64 target = decode((const guint8 *)data->d_buf + at, data->d_size - at, address);
+        guint64 target = sp_indirect_jump_slot(file, (const guint8 *)data->d_buf + at,
+                                               data->d_size - at, address);
         const Slot *slot = sp_find_at_or_below(slots, sizeof *slot, target);
         if (slot && slot->address == target) {
             gsize size = MIN(MAX(header.sh_entsize, SIZE), data->d_size - at);
@@ -106,13 +73,8 @@ GArray *sp_plt_stubs_new(const SpElfFile *file, const GArray *functions)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     GArray *stubs = g_array_new(false, false, sizeof(SpSymbol));
-    GElf_Ehdr header;
-    if (!gelf_getehdr(file->elf, &header) ||
-        (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64))
-        return stubs;
-    Decoder decode = header.e_machine == EM_X86_64 ? decode_x86_64 : decode_arm64;
     g_autoptr(GArray) slots = slots_new(file->elf, functions);
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
-        add_stubs(stubs, file, sections[i], decode, slots);
+        add_stubs(stubs, file, sections[i], slots);
     return stubs;
 }

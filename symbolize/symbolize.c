@@ -1,5 +1,6 @@
 #include "symbolize/symbolize.h"
 
+#include "profile/parallel.h"
 #include "symbolize/advice.h"
 #include "symbolize/llvm_backend.h"
 #include "symbolize/resolver.h"
@@ -11,7 +12,7 @@ struct SpSymbolizer {
     GHashTable *kept; /* from the identity of a module to its SpResolver; NULL if none are kept */
 };
 
-/* The work on one module. A thread of the pool touches nothing else, save the progress. */
+/* The work on one module. Its thread writes to nothing else. */
 typedef struct {
     guint32 module;
     SpAnswers *answers;
@@ -24,8 +25,7 @@ typedef struct {
 typedef struct {
     const SpSymbolizer *symbolizer;
     const char *llvm;
-    GMutex progress_lock;
-    guint64 done, total;
+    const GPtrArray *jobs;
 } Run;
 
 static void job_free(void *data)
@@ -84,20 +84,10 @@ static GPtrArray *jobs_new(SpSymbolizer *symbolizer, SpProfile *profile)
     return jobs;
 }
 
-static void report_progress(Run *run, guint newly_done)
+static void run_job(void *user, guint index)
 {
-    if (!run->symbolizer->progress)
-        return;
-    g_mutex_lock(&run->progress_lock);
-    run->done += newly_done;
-    run->symbolizer->progress("symbolizing", run->done, run->total);
-    g_mutex_unlock(&run->progress_lock);
-}
-
-static void run_job(void *data, void *user)
-{
-    Job *job = data;
-    Run *run = user;
+    const Run *run = user;
+    Job *job = run->jobs->pdata[index];
     bool keep = run->symbolizer->kept != NULL;
     if (!job->resolver) {
         SpBinary *binary =
@@ -112,26 +102,6 @@ static void run_job(void *data, void *user)
     }
     if (!keep)
         g_clear_pointer(&job->resolver, sp_resolver_free);
-    report_progress(run, job->answers->queries->len);
-}
-
-static void run_jobs(Run *run, GPtrArray *jobs)
-{
-    for (guint i = 0; i < jobs->len; i++)
-        run->total += ((Job *)jobs->pdata[i])->answers->queries->len;
-    g_mutex_init(&run->progress_lock);
-    report_progress(run, 0);
-    int threads = (int)MIN(jobs->len, g_get_num_processors());
-    GThreadPool *pool = threads > 1 ? g_thread_pool_new(run_job, run, threads, true, NULL) : NULL;
-    for (guint i = 0; i < jobs->len; i++) {
-        if (pool)
-            g_thread_pool_push(pool, jobs->pdata[i], NULL);
-        else
-            run_job(jobs->pdata[i], run);
-    }
-    if (pool)
-        g_thread_pool_free(pool, false, true);
-    g_mutex_clear(&run->progress_lock);
 }
 
 static void store_frames(SpProfile *profile, const SpAnswers *answers)
@@ -180,7 +150,8 @@ bool sp_symbolizer_run(SpSymbolizer *symbolizer, SpProfile *profile, GError **er
     g_autoptr(GPtrArray) jobs = jobs_new(symbolizer, profile);
     if (!jobs->len)
         return true;
-    run_jobs(&(Run){.symbolizer = symbolizer, .llvm = llvm}, jobs);
+    Run run = {symbolizer, llvm, jobs};
+    sp_parallel_for(jobs->len, run_job, &run, symbolizer->progress, "symbolizing");
     for (guint i = 0; i < jobs->len; i++) {
         Job *job = jobs->pdata[i];
         if (job->failure) {

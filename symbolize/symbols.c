@@ -3,6 +3,7 @@
 #include "symbolize/names.h"
 #include "symbolize/plt.h"
 #include "symbolize/sorted.h"
+#include "symbolize/vdso.h"
 
 struct SpSymbols {
     const SpBinary *binary;
@@ -74,8 +75,9 @@ static GArray *table_new(const SpBinary *binary)
         add_table(table, binary->code, ".dynsym");
     sort_and_merge(table);
     if (binary->code) {
-        g_autoptr(GArray) stubs = sp_plt_stubs_new(binary->code, table);
-        g_array_append_vals(table, stubs->data, stubs->len);
+        g_autoptr(GArray) nameless = binary->is_vdso ? sp_vdso_bodies_new(binary->code, table)
+                                                     : sp_plt_stubs_new(binary->code, table);
+        g_array_append_vals(table, nameless->data, nameless->len);
         sort_and_merge(table);
     }
     return table;
