@@ -8,3 +8,4 @@ foreach name : [
 endforeach
 
 executable('dump_profile', 'dump_profile.c', dependencies: [tool_library, dependency('jansson')])
+executable('symbolize_driver', 'unit/symbolize_driver.c', dependencies: tool_library)
