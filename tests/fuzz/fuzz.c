@@ -1,0 +1,98 @@
+#include "tests/fuzz/fuzz.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+typedef struct {
+    const SpProfile *profile;
+    guint64 open_calls, samples;
+} Check;
+
+void fuzz_save(const char *path, const void *data, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    g_assert(fd >= 0 && write(fd, data, size) == (ssize_t)size && ftruncate(fd, (off_t)size) == 0);
+    close(fd);
+}
+
+static void check_tally(const SpProfile *profile, const SpTally *tally)
+{
+    g_assert(tally->thread < profile->threads->len);
+    g_assert(tally->region_path < profile->region_paths->len);
+    g_assert(tally->stack != SP_ROOT && tally->stack < profile->stacks->len);
+}
+
+static void check_tables(const SpProfile *profile)
+{
+    for (guint32 i = 0; i < profile->regions->len; i++)
+        g_assert(g_utf8_validate(sp_profile_region(profile, i)->name, -1, NULL));
+    for (guint32 i = SP_ROOT + 1; i < profile->region_paths->len; i++) {
+        const SpRegionPath *path = sp_profile_region_path(profile, i);
+        g_assert(path->parent < i && path->region < profile->regions->len);
+    }
+    for (guint32 i = SP_ROOT + 1; i < profile->stacks->len; i++) {
+        const SpStack *stack = sp_profile_stack(profile, i);
+        g_assert(stack->caller < i && stack->location < profile->locations->len);
+    }
+    for (guint32 i = 0; i < profile->tallies->len; i++)
+        check_tally(profile, sp_profile_tally(profile, i));
+}
+
+static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
+{
+    Check *check = user;
+    g_assert(call->region < check->profile->regions->len);
+    g_assert(call->thread < check->profile->threads->len);
+    g_assert(!parent || parent->tag == parent->serial + 1);
+    call->tag = call->serial + 1;
+    check->open_calls++;
+}
+
+static void on_abandon(void *user, const struct sp_call *call, G_GNUC_UNUSED bool at_last)
+{
+    Check *check = user;
+    g_assert(check->open_calls && call->tag == call->serial + 1);
+    check->open_calls--;
+}
+
+static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
+                   const struct sp_call *crossed)
+{
+    g_assert(end_ns >= call->start_ns && (!crossed || crossed->serial > call->serial));
+    on_abandon(user, call, false);
+}
+
+static void on_sample(void *user, G_GNUC_UNUSED gint64 time_ns, const SpTally *sample)
+{
+    Check *check = user;
+    check_tally(check->profile, sample);
+    check->samples++;
+}
+
+static void check_visits(const SpProfile *profile)
+{
+    Check check = {profile, 0, 0};
+    const struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, &check};
+    sp_profile_visit_calls(profile, 0, &visitor, NULL);
+    g_assert(check.open_calls == 0);
+    g_assert(sp_profile_visit_samples(profile, 0, on_sample, &check, NULL));
+    for (guint32 i = 0; i < profile->tallies->len; i++)
+        check.samples -= sp_profile_tally(profile, i)->count;
+    g_assert(check.samples == 0 || !sp_profile_process(profile, 0)->has_sample_times);
+}
+
+void fuzz_read(SpReadFunc read, const char *path)
+{
+    const SpLoadOptions options = {0};
+    g_autoptr(SpProfile) part = sp_profile_new();
+    g_autoptr(GError) error = NULL;
+    if (!read(part, path, &options, &error)) {
+        g_assert(error && g_str_has_prefix(error->message, path));
+        return;
+    }
+    g_assert(!error);
+    g_autoptr(SpProfile) profile = sp_profile_new();
+    sp_profile_merge(profile, g_steal_pointer(&part));
+    check_tables(profile);
+    check_visits(profile);
+}

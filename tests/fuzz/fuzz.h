@@ -1,0 +1,14 @@
+/* What the fuzz targets share. Each runs in a scratch folder, and writes its input there. */
+#ifndef SP_TESTS_FUZZ_H
+#define SP_TESTS_FUZZ_H
+
+#include "profile/readers.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+void fuzz_save(const char *path, const void *data, size_t size);
+/* Reads the file and, if that works, merges and visits it. Aborts where the model or a visit breaks
+ * its promises. */
+void fuzz_read(SpReadFunc read, const char *path);
+
+#endif

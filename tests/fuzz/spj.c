@@ -1,0 +1,46 @@
+/* Journals, through the reader and through the writers that recover uses. */
+#include "tests/fuzz/fuzz.h"
+
+#include "format/cursor.h"
+#include "format/output.h"
+
+/* Otherwise no changed payload would get past its checksum. */
+static void repair_checksums(uint8_t *data, size_t size)
+{
+    struct sp_cursor cursor = sp_cursor_over(data, size);
+    struct sp_chunk_header header;
+    sp_cursor_take(&cursor, sizeof(struct sp_journal_header));
+    while (sp_cursor_read(&cursor, &header, sizeof header)) {
+        size_t start = cursor.pos;
+        if (!sp_cursor_take(&cursor, header.size))
+            return;
+        header = sp_chunk_header_for(header.kind, data + start, header.size);
+        memcpy(data + start - sizeof header, &header, sizeof header);
+    }
+}
+
+static void project(const struct sp_journal_bytes *bytes)
+{
+    struct sp_catalog catalog = {0};
+    struct sp_column_plan plan = {0};
+    if (sp_journal_check_header(bytes) == SP_JOURNAL_SOUND &&
+        sp_catalog_load(&catalog, bytes) == 0) {
+        if (sp_column_plan_init(&plan, bytes, &catalog) == 0 && sp_write_trace("out", &plan) == 0)
+            fuzz_read(sp_read_trace, "out");
+        if (sp_write_samples("out", bytes, &catalog) == 0)
+            fuzz_read(sp_read_samples, "out");
+    }
+    sp_column_plan_clear(&plan);
+    sp_catalog_clear(&catalog);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autofree uint8_t *journal = g_malloc(size + 1);
+    memcpy(journal, data, size);
+    repair_checksums(journal, size);
+    fuzz_save("input.spj", journal, size);
+    fuzz_read(sp_read_journal, "input.spj");
+    project(&(struct sp_journal_bytes){-1, 0, journal, size});
+    return 0;
+}

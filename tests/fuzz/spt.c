@@ -1,0 +1,8 @@
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_save("input.spt", data, size);
+    fuzz_read(sp_read_trace, "input.spt");
+    return 0;
+}
