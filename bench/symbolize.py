@@ -8,7 +8,7 @@ BINARY = symbolizers.PYTHON_WITH_DEBUG_INFORMATION
 
 def run(bench: Bench) -> None:
     bench.need(BINARY, "llvm-symbolizer", "nm", str(symbolizers.DRIVER))
-    for count, target in ((1000, 0.6), (bench.size(100_000, 10_000), 0.33)):
+    for count, target in ((1000, 0.6), (100_000, 0.33)):
         addresses = bench.path / "addresses"
         addresses.write_text(symbolizers.address_lines(symbolizers.random_addresses(BINARY, count)))
         runs = bench.measure(

@@ -246,6 +246,12 @@ void sp_profile_add_tally(SpProfile *profile, const SpTally *tally)
     sum->weight_squares += tally->weight_squares;
 }
 
+/* Neighbouring frames mostly share their texts, and comparing is cheaper than hashing. */
+static const char *intern_like(SpProfile *profile, const char *text, const char *interned)
+{
+    return g_strcmp0(text, interned) == 0 ? interned : sp_profile_intern_text(profile, text);
+}
+
 void sp_profile_set_frames(SpProfile *profile, guint32 location, const SpFrame *frames, guint count)
 {
     SpLocation *entry = &g_array_index(profile->locations, SpLocation, location);
@@ -253,8 +259,10 @@ void sp_profile_set_frames(SpProfile *profile, guint32 location, const SpFrame *
     entry->frame_count = count;
     for (guint i = 0; i < count; i++) {
         SpFrame frame = frames[i];
-        frame.function = sp_profile_intern_text(profile, frame.function);
-        frame.file = sp_profile_intern_text(profile, frame.file);
+        const SpFrame *last =
+            profile->frames->len ? sp_profile_frame(profile, profile->frames->len - 1) : NULL;
+        frame.function = intern_like(profile, frame.function, last ? last->function : NULL);
+        frame.file = intern_like(profile, frame.file, last ? last->file : NULL);
         g_array_append_val(profile->frames, frame);
     }
 }

@@ -18,6 +18,13 @@ typedef struct {
     guint first, count; /* rows */
 } Sequence;
 
+static inline guint8 read_byte(struct sp_cursor *cursor)
+{
+    guint8 byte;
+    sp_cursor_read(cursor, &byte, 1);
+    return byte;
+}
+
 static guint64 read_number(struct sp_cursor *cursor, gsize size)
 {
     guint64 value = 0;
@@ -93,7 +100,7 @@ static void read_field(struct sp_cursor *cursor, const Header *header, guint64 c
 /* From version 5, a list starts with the layout of its entries. */
 static void read_described_list(struct sp_cursor *cursor, const Header *header, GArray *list)
 {
-    guint64 field_count = read_number(cursor, 1);
+    guint64 field_count = read_byte(cursor);
     const struct sp_cursor layout = *cursor;
     for (guint64 i = 0; i < 2 * field_count; i++)
         sp_cursor_varint(cursor);
@@ -136,11 +143,11 @@ static bool read_header(SpLineTable *table, Header *header, struct sp_cursor *pr
         return false;
     sp_cursor_take(program, header->version >= 5 ? 2 : 0); /* sizes of addresses and segments */
     struct sp_cursor cursor = take_part(program, read_number(program, header->offset_size));
-    header->instruction_size = read_number(&cursor, 1);
+    header->instruction_size = read_byte(&cursor);
     sp_cursor_take(&cursor, header->version >= 4 ? 2 : 1); /* VLIW width, default is_stmt */
-    header->line_base = (int)(read_number(&cursor, 1) ^ 0x80) - 0x80;
-    header->line_range = read_number(&cursor, 1);
-    header->opcode_base = read_number(&cursor, 1);
+    header->line_base = (int)(read_byte(&cursor) ^ 0x80) - 0x80;
+    header->line_range = read_byte(&cursor);
+    header->opcode_base = read_byte(&cursor);
     header->operand_counts = sp_cursor_take(&cursor, (gsize)header->opcode_base - 1);
     if (header->version >= 5) {
         read_described_list(&cursor, header, table->folders);
@@ -157,7 +164,7 @@ typedef enum { STEP_SILENT, STEP_ROW, STEP_END } Step;
 static Step run_extended_opcode(struct sp_cursor *program, SpLineRow *state)
 {
     struct sp_cursor operands = take_part(program, sp_cursor_varint(program));
-    guint64 opcode = read_number(&operands, 1);
+    guint64 opcode = read_byte(&operands);
     if (opcode == DW_LNE_set_address)
         state->address = read_number(&operands, sp_cursor_left(&operands));
     return opcode == DW_LNE_end_sequence ? STEP_END : STEP_SILENT;
@@ -165,7 +172,7 @@ static Step run_extended_opcode(struct sp_cursor *program, SpLineRow *state)
 
 static inline Step run_opcode(struct sp_cursor *program, const Header *header, SpLineRow *state)
 {
-    unsigned opcode = read_number(program, 1);
+    unsigned opcode = read_byte(program);
     if (opcode >= header->opcode_base) {
         opcode -= header->opcode_base;
         state->address += (guint64)(opcode / header->line_range) * header->instruction_size;
@@ -203,21 +210,24 @@ static inline Step run_opcode(struct sp_cursor *program, const Header *header, S
 /* Appends the rows of the next sequence. Of several rows for one address the last holds. */
 static bool read_sequence(struct sp_cursor *program, const Header *header, GArray *rows)
 {
-    SpLineRow state = {.file = 1, .line = 1}, held = state;
-    bool holding = false;
+    SpLineRow state = {.file = 1, .line = 1}, batch[256];
+    guint count = 0;
     while (sp_cursor_left(program)) {
         Step step = run_opcode(program, header, &state);
         if (step == STEP_SILENT)
             continue;
-        if (holding && state.address > held.address)
-            g_array_append_val(rows, held);
+        if (count && state.address <= batch[count - 1].address)
+            count--;
+        if (count == G_N_ELEMENTS(batch)) {
+            g_array_append_vals(rows, batch, count);
+            count = 0;
+        }
+        batch[count++] = state;
         if (step == STEP_END) {
-            state.file = SP_END_OF_SEQUENCE;
-            g_array_append_val(rows, state);
+            batch[count - 1].file = SP_END_OF_SEQUENCE;
+            g_array_append_vals(rows, batch, count);
             return true;
         }
-        held = state;
-        holding = true;
     }
     return false;
 }

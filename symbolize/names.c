@@ -50,6 +50,8 @@ static char *demangle(const char *symbol)
 
 char *sp_function_name_new(const char *symbol)
 {
+    if (!g_str_has_prefix(symbol, "__") && !sp_is_cxx_symbol(symbol) && !strpbrk(symbol, ".@"))
+        return g_utf8_make_valid(symbol, -1);
     bool openmp = sp_is_openmp_symbol(symbol);
     if (openmp && symbol[0] == '.')
         return g_strdup("parallel region" SP_OPENMP_SUFFIX);
