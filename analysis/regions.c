@@ -145,6 +145,18 @@ static int compare_siblings(gconstpointer a, gconstpointer b, gpointer timings)
                : strcmp(region_name(timings, right->region), region_name(timings, left->region));
 }
 
+void sp_list_depth_first(const SpTimings *timings, const guint32 *children, const guint32 *siblings,
+                         GArray *order)
+{
+    for (guint32 path = children[SP_ROOT]; path != SP_ROOT;) {
+        g_array_append_val(order, path);
+        guint32 next = children[path];
+        for (; !next && path != SP_ROOT; path = sp_timings_path(timings, path)->parent)
+            next = siblings[path];
+        path = next;
+    }
+}
+
 /* Numbers the paths depth first, which also hides the order in which the ranks arrived. */
 static void order_paths(SpTimings *timings)
 {
@@ -160,22 +172,20 @@ static void order_paths(SpTimings *timings)
         sibling[path] = first_child[parent];
         first_child[parent] = path;
     }
+    sp_list_depth_first(timings, first_child, sibling, g_array_set_size(sorted, 0));
 
     g_autoptr(GArray) old = g_steal_pointer(&timings->paths);
     g_autofree guint32 *number = g_new0(guint32, count);
     SpCallPath *nodes = &g_array_index(old, SpCallPath, 0);
     timings->paths = g_array_append_vals(sp_call_paths_new(), nodes, 1);
     g_hash_table_remove_all(timings->index->children);
-    for (guint32 path = first_child[SP_ROOT]; path != SP_ROOT;) {
+    for (guint i = 0; i < sorted->len; i++) {
+        guint32 path = g_array_index(sorted, guint32, i);
         number[path] = sp_call_paths_reach(timings->paths, timings->index->children,
                                            number[nodes[path].parent], nodes[path].region, count);
         g_array_index(timings->paths, SpCallPath, number[path]).timing = nodes[path].timing;
         if (nodes[path].timing.durations)
             sp_durations_finish(g_steal_pointer(&nodes[path].timing.durations));
-        guint32 next = first_child[path];
-        for (; !next && path != SP_ROOT; path = nodes[path].parent)
-            next = sibling[path];
-        path = next;
     }
 }
 

@@ -18,7 +18,7 @@ typedef enum {
     SP_TIMINGS_TREE = 2,           /* `paths` */
     SP_TIMINGS_TREE_DURATIONS = 4, /* with the tree, percentiles of call paths */
     SP_TIMINGS_BY_RANK = 8,        /* `by_rank` */
-    SP_TIMINGS_BY_THREAD = 16, /* `by_thread` */
+    SP_TIMINGS_BY_THREAD = 16,     /* `by_thread` */
     /* In the tree, a region that calls itself directly stays one node, whose `calls` counts every
      * level and whose total_ns only the outermost. */
     SP_TIMINGS_POOL_RECURSION = 32
@@ -115,6 +115,11 @@ static inline const SpCallPath *sp_timings_path(const SpTimings *timings, guint3
 {
     return &g_array_index(timings->paths, SpCallPath, path);
 }
+
+/* Appends the paths below SP_ROOT to `order` (guint32), depth first. For each path, the two arrays
+ * give its first child and its next sibling, or SP_ROOT for none. */
+void sp_list_depth_first(const SpTimings *timings, const guint32 *children, const guint32 *siblings,
+                         GArray *order);
 
 /* In ns; NAN without calls. The deviation is that of the population. */
 double sp_timing_mean(const SpTiming *timing);

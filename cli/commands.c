@@ -6,6 +6,7 @@
 #define VERBS(VERB) \
     VERB(native_lines) \
     VERB(recover) \
+    VERB(inspect) \
     VERB(help)
 // clang-format on
 

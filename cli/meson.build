@@ -4,6 +4,7 @@ cli_sources = files(
   'commands.c',
   'help.c',
   'inputs.c',
+  'inspect.c',
   'messages.c',
   'native_lines.c',
   'options.c',

@@ -20,6 +20,18 @@ SP_INTERNAL hid_t sp_h5_type_new(enum sp_h5_kind kind)
     return type;
 }
 
+SP_INTERNAL hid_t sp_h5_file_access_new(void)
+{
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /* The environment could choose a driver under which offsets are not those of the file. */
+    H5Pset_fapl_sec2(access);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+    /* Profiles appear by rename and need no lock, which cluster file systems often refuse. */
+    H5Pset_file_locking(access, false, true);
+#endif
+    return access;
+}
+
 SP_LOCAL void sp_h5_fail(struct sp_h5_writer *writer, int error)
 {
     if (!writer->error)
@@ -49,13 +61,7 @@ SP_INTERNAL void sp_h5_create(struct sp_h5_writer *writer, const char *path, uin
     writer->error = sp_h5_check_room(path, room);
     if (writer->error)
         return;
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    /* The environment could choose a driver under which offsets are not those of the file. */
-    H5Pset_fapl_sec2(access);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
-    /* Nobody else knows this file yet, and cluster file systems often refuse locks. */
-    H5Pset_file_locking(access, false, true);
-#endif
+    hid_t access = sp_h5_file_access_new();
     writer->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     sp_h5_check(writer, writer->file);
     H5Pclose(access);

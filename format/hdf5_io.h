@@ -8,7 +8,7 @@
 #include <hdf5.h>
 
 enum sp_h5_kind {
-    SP_H5_INT8, /* also bool */
+    SP_H5_INT8, /* a truth value, as int8_t or bool */
     SP_H5_INT32,
     SP_H5_UINT32,
     SP_H5_INT64,
@@ -45,7 +45,8 @@ struct sp_h5_writer {
     int error;
 };
 
-/* The caller closes the type. */
+/* The caller closes what these two return. */
+SP_INTERNAL hid_t sp_h5_file_access_new(void);
 SP_INTERNAL hid_t sp_h5_type_new(enum sp_h5_kind kind);
 
 /* `room` is a bound on the bytes that libhdf5 itself will write. They are checked for first, since

@@ -27,6 +27,9 @@ struct sp_h5_thread {
     const char *name;
 };
 
+/* The first fields of the row table, which no columnar file may lack. */
+#define SP_H5_SLICE_FIELDS 4
+
 /* Rows of const char *, struct sp_h5_row and struct sp_h5_thread. */
 SP_INTERNAL const struct sp_h5_table *sp_h5_name_table(void);
 SP_INTERNAL const struct sp_h5_table *sp_h5_row_table(void);

@@ -130,6 +130,32 @@ static char *list_patterns(void)
     return g_string_free(text, FALSE);
 }
 
+bool sp_names_merged_file(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return g_str_has_suffix(name, ".h5") && fnmatch(SP_HDF5_RANK_PATTERN, name, 0) != 0;
+}
+
+static bool add_file_by_path(Search *search, const char *path, bool named, GError **error);
+
+/* A merged file repeats the files of the ranks, so it stands for a folder only without them. */
+static bool add_merged_file_of(Search *search, const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) names = list_folder(folder, error);
+    const char *found = NULL;
+    for (guint i = 0; names && i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if (*name == '.' || !sp_names_merged_file(name))
+            continue;
+        if (found)
+            return sp_fail_at(error, folder, "it holds both %s and %s; name one of them", found,
+                              name);
+        found = name;
+    }
+    g_autofree char *path = found ? g_build_filename(folder, found, NULL) : NULL;
+    return names && (!path || add_file_by_path(search, path, false, error));
+}
+
 static bool add_folder(Search *search, const char *folder, GError **error)
 {
     guint found_before = search->found;
@@ -139,6 +165,8 @@ static bool add_folder(Search *search, const char *folder, GError **error)
     for (guint i = 0; i < subfolders->len; i++)
         if (!add_files_of(search, subfolders->pdata[i], NULL, error))
             return false;
+    if (search->found == found_before && !add_merged_file_of(search, folder, error))
+        return false;
     if (search->found > found_before)
         return true;
     g_autofree char *patterns = list_patterns();
@@ -166,22 +194,25 @@ static const SpReader *reader_of_file(const char *path, GError **error)
     return NULL;
 }
 
-static bool add_path(Search *search, const char *path, GError **error)
+static bool add_file_by_path(Search *search, const char *path, bool named, GError **error)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return sp_fail_at(error, path, "%s", g_strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return add_folder(search, path, error);
-
     const SpReader *reader = reader_of_file(path, error);
     if (!reader)
         return false;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *resolved = resolve_folder(folder);
     g_autofree char *name = g_path_get_basename(path);
-    add_file(search, run_of(search, resolved, name, reader), path, reader, true);
+    add_file(search, run_of(search, resolved, name, reader), path, reader, named);
     return true;
+}
+
+static bool add_path(Search *search, const char *path, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return sp_fail_at(error, path, "%s", g_strerror(errno));
+    return S_ISDIR(status.st_mode) ? add_folder(search, path, error)
+                                   : add_file_by_path(search, path, true, error);
 }
 
 GPtrArray *sp_discover_runs(const char *const *paths, GError **error)

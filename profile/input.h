@@ -13,20 +13,27 @@
 typedef bool (*SpReadFunc)(SpProfile *into, const char *path, const SpLoadOptions *options,
                            GError **error);
 
-/* The functions of visit.h. A visit may be NULL. `clear` frees what the reader added. */
+typedef struct SpIntervals SpIntervals;
+typedef bool (*SpIntervalsFunc)(void *user, const SpIntervals *intervals, GError **error);
+
+/* The functions of visit.h. A visit may be NULL. `clear` frees what the reader added.
+ * `use_intervals` hands `use` the finished calls as columns (intervals.h). */
 typedef struct {
     bool (*visit_calls)(const SpProfile *profile, guint32 process,
                         const struct sp_call_visitor *visitor, GError **error);
     bool (*visit_samples)(const SpProfile *profile, guint32 process, SpSampleFunc visit, void *user,
                           GError **error);
     void (*clear)(SpInput *input);
+    bool (*use_intervals)(const SpProfile *profile, guint32 process, SpIntervalsFunc use,
+                          void *user, GError **error);
 } SpInputKind;
 
 /* The first member of a reader's own struct. The process owns it. */
 struct SpInput {
     const SpInputKind *kind;
-    GArray *regions; /* guint32: from the reader's own numbers to the profile's, or SP_NONE */
-    GArray *modules; /* likewise */
+    GArray *regions;     /* guint32: from the reader's own numbers to the profile's, or SP_NONE */
+    GArray *modules;     /* likewise */
+    guint32 first_tally; /* for a reader that adds the process's tallies in one stretch */
 };
 
 /* Gives the process a zeroed input of `size` bytes with empty maps, and returns it. */

@@ -219,3 +219,24 @@ bool sp_visit_intervals(const SpProfile *profile, guint32 process, const SpInter
         close(merge.spill_fd);
     return ok;
 }
+
+typedef struct {
+    const SpProfile *profile;
+    guint32 process;
+    const struct sp_call_visitor *visitor;
+} Request;
+
+static bool visit_as_requested(void *user, const SpIntervals *intervals, GError **error)
+{
+    const Request *request = user;
+    return sp_visit_intervals(request->profile, request->process, intervals, request->visitor,
+                              error);
+}
+
+bool sp_visit_stored_intervals(const SpProfile *profile, guint32 process,
+                               const struct sp_call_visitor *visitor, GError **error)
+{
+    Request request = {profile, process, visitor};
+    const SpInputKind *kind = sp_profile_process(profile, process)->input->kind;
+    return kind->use_intervals(profile, process, visit_as_requested, &request, error);
+}

@@ -22,6 +22,11 @@ typedef struct {
     SpProgressFunc progress; /* may be NULL */
 } SpLoadOptions;
 
+/* Whether the last part of `path` is named as an HDF5 file that holds a whole run, such as the
+ * result of import-native, rather than one rank. */
+bool sp_names_merged_file(const char *path);
+#define SP_HDF5_RANK_PATTERN "*_rank[0-9]*.h5"
+
 /* Takes folders and files of every format. A run that left several files is read once, from the
  * fullest of them. A damaged file among sound ones becomes a warning; it is an error if nothing
  * could be read, or if the user named that file. */

@@ -91,6 +91,7 @@ static void move_process(const Merge *merge, SpProcess *process)
     if (process->input) {
         renumber_all(process->input->regions, merge->regions);
         renumber_all(process->input->modules, merge->modules);
+        process->input->first_tally += merge->into->tallies->len - merge->part->tallies->len;
     }
     g_array_append_vals(merge->into->processes, process, 1);
     *process = (SpProcess){0};

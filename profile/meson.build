@@ -2,14 +2,21 @@ tool_sources += files(
   'discover.c',
   'feed.c',
   'file.c',
+  'hdf5_file.c',
+  'hdf5_filters.c',
+  'hdf5_input.c',
+  'hdf5_native.c',
   'input.c',
   'intervals.c',
   'journal_input.c',
+  'journal_intervals.c',
   'load.c',
   'merge.c',
   'nesting.c',
   'parallel.c',
   'profile.c',
+  'read_hdf5.c',
+  'read_hdf5_native.c',
   'read_samples.c',
   'read_trace.c',
   'readers.c',
@@ -20,3 +27,11 @@ tool_sources += files(
 
 tool_sources += format_hdf5_sources
 tool_dependencies += dependency('hdf5', language: 'c', include_type: 'system')
+
+# Decoders for compressed Python profiles. Without one, the reader names the missing filter.
+foreach library, macro : {'liblzf': 'SP_HAVE_LZF', 'libzstd': 'SP_HAVE_ZSTD'}
+  decoder = dependency(library, required: false, include_type: 'system')
+  if decoder.found()
+    tool_dependencies += declare_dependency(dependencies: decoder, compile_args: '-D' + macro)
+  endif
+endforeach

@@ -169,5 +169,7 @@ void sp_profile_warn(SpProfile *profile, const char *format, ...) G_GNUC_PRINTF(
 /* Source text that came with the input, so that it can be shown without the sources. */
 void sp_profile_store_source(SpProfile *profile, const char *file, const char *text);
 const char *sp_profile_stored_source(const SpProfile *profile, const char *file);
+/* The code that marks a region is stored as a file of this name followed by the region's. */
+#define SP_REGION_SOURCE_PREFIX "<region> "
 
 #endif

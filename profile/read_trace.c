@@ -40,8 +40,8 @@ static bool read_column(void *user, guint column, guint64 first, gsize count, gi
            read_times(visit, offset + size, count, ends, error);
 }
 
-static bool visit_calls(const SpProfile *profile, guint32 index,
-                        const struct sp_call_visitor *visitor, GError **error)
+static bool use_intervals(const SpProfile *profile, guint32 index, SpIntervalsFunc use, void *user,
+                          GError **error)
 {
     const SpProcess *process = sp_profile_process(profile, index);
     const Trace *trace = (const Trace *)process->input;
@@ -49,9 +49,9 @@ static bool visit_calls(const SpProfile *profile, guint32 index,
     if (fd < 0)
         return false;
     Visit visit = {trace, process->path, {fd, trace->state.size, NULL, 0}};
-    const SpIntervals intervals = {trace->lengths->len, (const void *)trace->lengths->data,
-                                   read_column, &visit};
-    bool ok = sp_visit_intervals(profile, index, &intervals, visitor, error);
+    const SpIntervals intervals = {
+        trace->lengths->len, (const void *)trace->lengths->data, read_column, &visit, 0, NULL};
+    bool ok = use(user, &intervals, error);
     close(fd);
     return ok;
 }
@@ -63,7 +63,7 @@ static void clear_trace(SpInput *input)
     g_array_unref(trace->offsets);
 }
 
-static const SpInputKind trace_kind = {visit_calls, NULL, clear_trace};
+static const SpInputKind trace_kind = {sp_visit_stored_intervals, NULL, clear_trace, use_intervals};
 
 static bool is_known_version(gint32 version)
 {

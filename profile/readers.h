@@ -21,6 +21,7 @@ extern const SpReader sp_readers[];
 
 bool sp_read_journal(SpProfile *into, const char *path, const SpLoadOptions *options,
                      GError **error);
+bool sp_read_hdf5(SpProfile *into, const char *path, const SpLoadOptions *options, GError **error);
 bool sp_read_trace(SpProfile *into, const char *path, const SpLoadOptions *options, GError **error);
 bool sp_read_samples(SpProfile *into, const char *path, const SpLoadOptions *options,
                      GError **error);

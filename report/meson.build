@@ -6,6 +6,9 @@ tool_sources += files(
   'names.c',
   'outfile.c',
   'quality.c',
+  'regions_json.c',
+  'regions_text.c',
+  'regions_tree.c',
   'table.c',
   'terminal.c',
 )

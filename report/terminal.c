@@ -159,3 +159,10 @@ char *sp_text_bar(double share, guint width)
         g_string_append(bar, "█");
     return g_string_free(g_string_append(bar, partial[eighths]), FALSE);
 }
+
+void sp_terminal_heading(const SpTerminal *terminal, const char *text)
+{
+    sp_terminal_newline(terminal);
+    sp_terminal_print(terminal, SP_STYLE_BOLD, "%s", text);
+    sp_terminal_newline(terminal);
+}
