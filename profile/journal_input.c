@@ -192,21 +192,10 @@ static bool visit_calls(const SpProfile *profile, guint32 index,
     return ok;
 }
 
-static bool use_intervals(const SpProfile *profile, guint32 index, SpIntervalsFunc use, void *user,
-                          GError **error)
-{
-    const SpProcess *process = sp_profile_process(profile, index);
-    struct sp_journal_bytes bytes;
-    if (!reopen(process, &bytes, error))
-        return false;
-    bool ok = sp_journal_use_intervals(process, &bytes, use, user, error);
-    close(bytes.fd);
-    return ok;
-}
-
 static void clear_input(SpInput *input)
 {
     g_clear_pointer(&((SpJournalInput *)input)->tail, g_bytes_unref);
 }
 
-const SpInputKind sp_journal_kind = {visit_calls, visit_samples, clear_input, use_intervals};
+const SpInputKind sp_journal_kind = {visit_calls, visit_samples, clear_input,
+                                     sp_journal_use_intervals};

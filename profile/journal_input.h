@@ -29,7 +29,7 @@ typedef struct {
 int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, guint64 offset,
                             struct sp_sample_decoder *decoder, const SpSampleSink *sink);
 
-bool sp_journal_use_intervals(const SpProcess *process, const struct sp_journal_bytes *bytes,
-                              SpIntervalsFunc use, void *user, GError **error);
+bool sp_journal_use_intervals(const SpProfile *profile, guint32 index, SpIntervalsFunc use,
+                              void *user, GError **error);
 
 #endif

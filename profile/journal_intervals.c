@@ -64,13 +64,17 @@ static bool read_calls(void *user, guint region, guint64 first, gsize count, gin
             fetch(spool, region, SP_COLUMN_THREAD, first, count, threads, error));
 }
 
-bool sp_journal_use_intervals(const SpProcess *process, const struct sp_journal_bytes *bytes,
-                              SpIntervalsFunc use, void *user, GError **error)
+bool sp_journal_use_intervals(const SpProfile *profile, guint32 index, SpIntervalsFunc use,
+                              void *user, GError **error)
 {
+    const SpProcess *process = sp_profile_process(profile, index);
+    struct sp_journal_bytes bytes;
+    if (!sp_journal_reopen(process, &bytes, error))
+        return false;
     g_auto(SpCatalog) catalog = {0};
     Spool spool = {.path = process->path, .fd = -1};
-    int code = sp_catalog_load(&catalog, bytes);
-    code = code ? code : sp_column_plan_init(&spool.plan, bytes, &catalog);
+    int code = sp_catalog_load(&catalog, &bytes);
+    code = code ? code : sp_column_plan_init(&spool.plan, &bytes, &catalog);
     /* The calls of a single thread need their ids too, unless it is thread 0. */
     spool.plan.threaded |= catalog.threads.count > 1;
     guint count = (guint)spool.plan.regions.count;
@@ -87,5 +91,6 @@ bool sp_journal_use_intervals(const SpProcess *process, const struct sp_journal_
     if (spool.fd >= 0)
         close(spool.fd);
     sp_column_plan_clear(&spool.plan);
+    close(bytes.fd);
     return ok;
 }
