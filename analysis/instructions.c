@@ -19,15 +19,16 @@ static guint64 jump_target(const char *operands)
     return operands[0] == '*' ? 0 : g_ascii_strtoull(space ? space + 1 : before, NULL, 16);
 }
 
-static void classify_x86_arithmetic(SpOperation *operation, const char *mnemonic, const char *operands)
+static void classify_x86_arithmetic(SpOperation *operation, const char *mnemonic,
+                                    const char *operands)
 {
-    static const char *const x87[] = {"fadd", "fsub",  "fmul",  "fdiv",  "fsqrt", "fiadd", "fisub", "fimul",
-                                      "fidiv", "fcom", "fucom", "fsin",  "fcos",  "fprem", "fyl2x", "f2xm1",
-                                      "fptan", "fpatan", NULL};
+    static const char *const x87[] = {
+        "fadd",  "fsub", "fmul", "fdiv",  "fsqrt", "fiadd", "fisub", "fimul",  "fidiv", "fcom",
+        "fucom", "fsin", "fcos", "fprem", "fyl2x", "f2xm1", "fptan", "fpatan", NULL};
     static const char *const stems[] = {
-        "add",  "sub", "mul",   "div",      "sqrt",   "rsqrt",  "rcp",     "min",   "max",    "fm",   "fnm",
-        "hadd", "hsub", "dp",   "round",    "rndscale", "scalef", "getexp", "getmant", "range", "reduce", "exp2",
-        "cmp",  "comi", "ucomi", NULL};
+        "add",     "sub",   "mul",    "div",  "sqrt", "rsqrt", "rcp",      "min",    "max",
+        "fm",      "fnm",   "hadd",   "hsub", "dp",   "round", "rndscale", "scalef", "getexp",
+        "getmant", "range", "reduce", "exp2", "cmp",  "comi",  "ucomi",    NULL};
     size_t length = strlen(mnemonic);
     if (!strstr(operands, "mm")) {
         if (starts_with_any(mnemonic, x87))
@@ -68,10 +69,10 @@ static void classify_arm_register(SpOperation *operation, const char *name)
     if (!*element || !strchr("hsd", *element))
         return;
     SpPrecision precision = *element == 'h' ? SP_HALF : *element == 's' ? SP_FLOAT : SP_DOUBLE;
-    SpVectorWidth width = !dot                             ? SP_WIDTH_SCALAR
-                          : name[0] == 'z'                 ? SP_WIDTH_SCALABLE
+    SpVectorWidth width = !dot                              ? SP_WIDTH_SCALAR
+                          : name[0] == 'z'                  ? SP_WIDTH_SCALABLE
                           : (lanes * 16) << precision < 128 ? SP_WIDTH_64
-                                                           : SP_WIDTH_128;
+                                                            : SP_WIDTH_128;
     if (width > operation->width) {
         operation->width = width;
         operation->precision = precision;
@@ -82,7 +83,8 @@ static SpOperation arm_operation(const char *mnemonic, const char *operands)
 {
     static const char *const conditional[] = {"b.", "bc.", "cbz", "cbnz", "tbz", "tbnz", NULL};
     static const char *const ends[] = {"b", "br", "ret", "retaa", "retab", "brk", NULL};
-    static const char *const not_arithmetic[] = {"fmov", "fcvt", "fjcvt", "fcsel", "fdup", "fcpy", NULL};
+    static const char *const not_arithmetic[] = {"fmov", "fcvt", "fjcvt", "fcsel",
+                                                 "fdup", "fcpy", NULL};
     SpOperation operation = {.falls_through = !g_strv_contains(ends, mnemonic)};
     bool direct = starts_with_any(mnemonic, conditional) || strcmp(mnemonic, "b") == 0;
     operation.branches = direct || !operation.falls_through;
@@ -102,7 +104,8 @@ bool sp_machine_is_known(guint machine)
 
 SpOperation sp_operation_of(guint machine, const char *text)
 {
-    static const char *const prefixes[] = {"bnd ", "notrack ", "repz ", "rep ", "cs ", "ds ", "{", NULL};
+    static const char *const prefixes[] = {"bnd ", "notrack ", "repz ", "rep ",
+                                           "cs ",  "ds ",      "{",     NULL};
     while (starts_with_any(text, prefixes) && strchr(text, ' '))
         text = strchr(text, ' ') + 1;
     size_t length = strcspn(text, " ");
@@ -131,7 +134,8 @@ static void describe_form(GString *text, SpVectorWidth width, SpPrecision precis
         g_string_append_printf(text, "vector SVE (%s)", types[precision]);
     } else {
         guint bits = 64u << (width - SP_WIDTH_64);
-        g_string_append_printf(text, "vector %u-bit (%u × %s)", bits, bits / (16u << precision), types[precision]);
+        g_string_append_printf(text, "vector %u-bit (%u × %s)", bits, bits / (16u << precision),
+                               types[precision]);
     }
 }
 

@@ -39,7 +39,8 @@ typedef struct {
 } SpArithmetic;
 
 void sp_arithmetic_add(SpArithmetic *mix, const SpOperation *operation, double amount);
-/* Such as "vector 256-bit (4 × double)", or "60% scalar double, 40% vector 128-bit (2 × double)". */
+/* Such as "vector 256-bit (4 × double)", or "60% scalar double, 40% vector 128-bit (2 × double)".
+ */
 char *sp_arithmetic_describe(const SpArithmetic *mix);
 
 #endif

@@ -60,14 +60,17 @@ static guint64 *weigh_locations(const SpLines *lines)
 
 static int compare_addresses(const void *a, const void *b)
 {
-    return (*(const guint64 *)a > *(const guint64 *)b) - (*(const guint64 *)a < *(const guint64 *)b);
+    return (*(const guint64 *)a > *(const guint64 *)b) -
+           (*(const guint64 *)a < *(const guint64 *)b);
 }
 
 /* For each module, an array of its sampled addresses on wanted lines. */
-static GPtrArray *wanted_addresses(const SpLines *lines, const GPtrArray *wanted, const guint64 *weights)
+static GPtrArray *wanted_addresses(const SpLines *lines, const GPtrArray *wanted,
+                                   const guint64 *weights)
 {
     const SpProfile *profile = lines->profile;
-    g_autoptr(GHashTable) wanted_places = g_hash_table_new_full(hash_place, equal_places, g_free, NULL);
+    g_autoptr(GHashTable) wanted_places =
+        g_hash_table_new_full(hash_place, equal_places, g_free, NULL);
     for (guint i = 0; i < wanted->len; i++) {
         const SpLine *line = wanted->pdata[i];
         g_hash_table_add(wanted_places, place_new(line->file, line->line));
@@ -79,7 +82,9 @@ static GPtrArray *wanted_addresses(const SpLines *lines, const GPtrArray *wanted
     for (guint32 i = 0; i < profile->locations->len; i++) {
         const SpLocation *at = sp_profile_location(profile, i);
         Place places[2];
-        guint count = weights[i] && at->module != SP_NONE ? places_of(profile, lines->ownership, i, places) : 0;
+        guint count = weights[i] && at->module != SP_NONE
+                          ? places_of(profile, lines->ownership, i, places)
+                          : 0;
         while (count && !g_hash_table_contains(wanted_places, &places[count - 1]))
             count--;
         if (count)
@@ -110,7 +115,8 @@ static guint32 find_target(const Function *function, guint64 address)
         else
             high = middle;
     }
-    return address && low < function->count && function->listed[low].address == address ? low : SP_NONE;
+    return address && low < function->count && function->listed[low].address == address ? low
+                                                                                        : SP_NONE;
 }
 
 /* A jump back closes a loop only if its target leads to it. Others return from cold code. */
@@ -136,8 +142,10 @@ static bool closes_loop(const Function *function, guint32 last)
 static void add_group(const Function *function, guint32 first, guint32 last, bool is_loop)
 {
     GArray *groups = function->code->groups;
-    SpCodeGroup group = {.is_loop = is_loop, .readable = function->readable,
-                         .first = function->offset + first, .last = function->offset + last};
+    SpCodeGroup group = {.is_loop = is_loop,
+                         .readable = function->readable,
+                         .first = function->offset + first,
+                         .last = function->offset + last};
     for (guint32 i = first; i <= last; i++) {
         SpInstruction *instruction = &function->instructions[i];
         if (instruction->group != SP_NONE)
@@ -194,7 +202,8 @@ static void group_functions(SpMachineCode *code, const GArray *listing, guint ma
     for (guint32 first = 0, end = 0; first < listing->len; first = end) {
         for (end++; end < listing->len && !listed[end].starts_function;)
             end++;
-        SpInstruction *instructions = &g_array_index(code->instructions, SpInstruction, offset + first);
+        SpInstruction *instructions =
+            &g_array_index(code->instructions, SpInstruction, offset + first);
         group_function(&(Function){code, listed + first, instructions, offset + first, end - first,
                                    NULL, sp_machine_is_known(machine)});
     }
@@ -212,8 +221,8 @@ static void add_modules(SpMachineCode *code, SpProfile *profile, const SpLines *
             continue;
         g_autoptr(GError) error = NULL;
         guint machine;
-        g_autoptr(GArray) listing =
-            sp_disassemble(sp_profile_module(profile, module), debug_dirs, addresses, &machine, &error);
+        g_autoptr(GArray) listing = sp_disassemble(sp_profile_module(profile, module), debug_dirs,
+                                                   addresses, &machine, &error);
         if (!listing) {
             g_ptr_array_add(code->warnings, g_strdup(error->message));
             continue;
@@ -221,7 +230,8 @@ static void add_modules(SpMachineCode *code, SpProfile *profile, const SpLines *
         for (guint i = 0; i < listing->len; i++) {
             SpDisassembled *listed = &g_array_index(listing, SpDisassembled, i);
             guint32 location = sp_profile_intern_location(profile, module, listed->address);
-            SpInstruction instruction = {location, listed->text, sp_operation_of(machine, listed->text),
+            SpInstruction instruction = {location, listed->text,
+                                         sp_operation_of(machine, listed->text),
                                          location < weighed ? weights[location] : 0, SP_NONE};
             listed->text = NULL;
             g_array_append_val(code->instructions, instruction);
@@ -242,21 +252,24 @@ static void index_by_line(SpMachineCode *code, const SpProfile *profile)
             GArray *indices = g_hash_table_lookup(code->by_line, &places[count]);
             if (!indices) {
                 indices = g_array_new(FALSE, FALSE, sizeof(guint32));
-                g_hash_table_insert(code->by_line, place_new(places[count].file, places[count].line), indices);
+                g_hash_table_insert(code->by_line,
+                                    place_new(places[count].file, places[count].line), indices);
             }
             g_array_append_val(indices, i);
         }
     }
 }
 
-SpMachineCode *sp_machine_code_new(SpProfile *profile, const SpLines *lines, const GPtrArray *wanted,
-                                   const SpSymbolizeOptions *options, GError **error)
+SpMachineCode *sp_machine_code_new(SpProfile *profile, const SpLines *lines,
+                                   const GPtrArray *wanted, const SpSymbolizeOptions *options,
+                                   GError **error)
 {
     g_autoptr(SpMachineCode) code = g_new(SpMachineCode, 1);
     code->instructions = g_array_new(FALSE, FALSE, sizeof(SpInstruction));
     code->groups = g_array_new(FALSE, FALSE, sizeof(SpCodeGroup));
     code->warnings = g_ptr_array_new_with_free_func(g_free);
-    code->by_line = g_hash_table_new_full(hash_place, equal_places, g_free, (GDestroyNotify)g_array_unref);
+    code->by_line =
+        g_hash_table_new_full(hash_place, equal_places, g_free, (GDestroyNotify)g_array_unref);
     add_modules(code, profile, lines, wanted, options->debug_dirs);
     if (!sp_symbolize(profile, options, error))
         return NULL;
@@ -288,7 +301,8 @@ SpArithmetic sp_line_arithmetic(const SpMachineCode *code, const GArray *instruc
     } Tally;
     g_autofree Tally *groups = g_new0(Tally, code->groups->len);
     for (guint i = 0; i < instructions->len; i++) {
-        const SpInstruction *instruction = sp_instruction(code, g_array_index(instructions, guint32, i));
+        const SpInstruction *instruction =
+            sp_instruction(code, g_array_index(instructions, guint32, i));
         if (instruction->operation.width == SP_WIDTH_NONE)
             groups[instruction->group].other_weight += instruction->weight;
         else
@@ -296,7 +310,8 @@ SpArithmetic sp_line_arithmetic(const SpMachineCode *code, const GArray *instruc
     }
     SpArithmetic mix = {0};
     for (guint i = 0; i < instructions->len; i++) {
-        const SpInstruction *instruction = sp_instruction(code, g_array_index(instructions, guint32, i));
+        const SpInstruction *instruction =
+            sp_instruction(code, g_array_index(instructions, guint32, i));
         const Tally *group = &groups[instruction->group];
         double spread = (double)group->other_weight / MAX(group->arithmetic, 1);
         sp_arithmetic_add(&mix, &instruction->operation, (double)instruction->weight + spread);

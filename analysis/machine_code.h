@@ -33,8 +33,9 @@ typedef struct {
 
 /* Disassembles the functions that were interrupted on one of the `wanted` lines (SpLine pointers),
  * or in code inlined there. Their instructions become locations of `profile`, that of `lines`. */
-SpMachineCode *sp_machine_code_new(SpProfile *profile, const SpLines *lines, const GPtrArray *wanted,
-                                   const SpSymbolizeOptions *options, GError **error);
+SpMachineCode *sp_machine_code_new(SpProfile *profile, const SpLines *lines,
+                                   const GPtrArray *wanted, const SpSymbolizeOptions *options,
+                                   GError **error);
 void sp_machine_code_free(SpMachineCode *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpMachineCode, sp_machine_code_free)
 
@@ -53,7 +54,8 @@ static inline const SpCodeGroup *sp_code_group(const SpMachineCode *code, guint3
 const GArray *sp_line_instructions(const SpMachineCode *code, const char *file, guint32 line);
 
 /* The arithmetic of those instructions, by sampled time. An interrupt often lands just after the
- * slow instruction, so a sample on a load or a jump stands for the line's arithmetic in its group. */
+ * slow instruction, so a sample on a load or a jump stands for the line's arithmetic in its group.
+ */
 SpArithmetic sp_line_arithmetic(const SpMachineCode *code, const GArray *instructions);
 
 #endif

@@ -16,6 +16,14 @@ SpQuantity sp_duration(double ns)
     return duration;
 }
 
+SpQuantity sp_percent(double share)
+{
+    SpQuantity percent = {"<0.1%"};
+    if (share <= 0 || share >= 0.0005)
+        g_snprintf(percent.text, sizeof percent.text, "%.*f%%", share < 0.9995, 100 * share);
+    return percent;
+}
+
 SpQuantity sp_count(guint64 count)
 {
     char digits[24];

@@ -11,6 +11,8 @@ typedef struct {
 
 /* Three digits and a unit: "412 ns", "2.03 s", "7200 s". */
 SpQuantity sp_duration(double ns);
+/* From 0 to 1: "<0.1%", "60.0%", "100%". */
+SpQuantity sp_percent(double share);
 /* "1,207" */
 SpQuantity sp_count(guint64 count);
 /* "1 rank", "4,096 ranks", for a short noun whose plural adds an s. */

@@ -29,8 +29,9 @@ static bool accept_code(const SpMachineCode *code, SpQuality *quality, GError **
         return false;
     }
     for (guint i = 0; i < code->warnings->len; i++)
-        g_ptr_array_add(quality->warnings, g_strdup_printf("Cannot tell scalar from vector code: %s",
-                                                           (const char *)code->warnings->pdata[i]));
+        g_ptr_array_add(quality->warnings,
+                        g_strdup_printf("Cannot tell scalar from vector code: %s",
+                                        (const char *)code->warnings->pdata[i]));
     return true;
 }
 
@@ -46,7 +47,8 @@ static bool annotate(SpProfile *profile, const SpFilter *filter, GError **error)
         return false;
     }
     SpSymbolizeOptions symbolize = sp_cli_symbolize_options();
-    g_autoptr(SpMachineCode) code = sp_machine_code_new(profile, lines, listing->lines, &symbolize, error);
+    g_autoptr(SpMachineCode) code =
+        sp_machine_code_new(profile, lines, listing->lines, &symbolize, error);
     sp_cli_progress_end();
     if (!code || !accept_code(code, quality, error))
         return false;

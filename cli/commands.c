@@ -5,6 +5,7 @@
 // clang-format off
 #define VERBS(VERB) \
     VERB(native_lines) \
+    VERB(annotate) \
     VERB(recover) \
     VERB(inspect) \
     VERB(help)

@@ -1,9 +1,11 @@
 #include "cli/inputs.h"
 
 #include "cli/options.h"
-#include "symbolize/symbolize.h"
 
 #include <string.h>
+
+static const char *const symbolizers[] = {
+    [SP_SYMBOLIZER_LIBDW] = "libdw", [SP_SYMBOLIZER_LLVM] = "llvm", NULL};
 
 static bool parse_rank(const char *text, int *rank)
 {
@@ -52,10 +54,16 @@ static bool check_paths(const char *const *paths, GError **error)
                                    : "");
 }
 
+SpSymbolizeOptions sp_cli_symbolize_options(void)
+{
+    int kind = sp_choice("--symbolizer", sp_shared_values.symbolizer, symbolizers, NULL);
+    return (SpSymbolizeOptions){.kind = (SpSymbolizerKind)MAX(kind, 0),
+                                .debug_dirs = (const char *const *)sp_shared_values.debug_dirs,
+                                .progress = sp_cli_progress};
+}
+
 SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error)
 {
-    static const char *const symbolizers[] = {
-        [SP_SYMBOLIZER_LIBDW] = "libdw", [SP_SYMBOLIZER_LLVM] = "llvm", NULL};
     const SpSharedValues *values = &sp_shared_values;
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(SpRankRange));
     int symbolizer = sp_choice("--symbolizer", values->symbolizer, symbolizers, error);
@@ -66,9 +74,7 @@ SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error)
     SpLoadOptions load = {.ranks = ranks->len ? ranks : NULL,
                           .skip_samples = need == SP_NEED_REGIONS,
                           .progress = sp_cli_progress};
-    SpSymbolizeOptions symbolize = {.kind = (SpSymbolizerKind)symbolizer,
-                                    .debug_dirs = (const char *const *)values->debug_dirs,
-                                    .progress = sp_cli_progress};
+    SpSymbolizeOptions symbolize = sp_cli_symbolize_options();
     g_autoptr(SpProfile) profile = sp_profile_load(paths, &load, error);
     bool ready = profile && (need == SP_NEED_REGIONS || sp_symbolize(profile, &symbolize, error));
     sp_cli_progress_end();

@@ -5,6 +5,7 @@
 #include "analysis/filter.h"
 #include "cli/messages.h"
 #include "symbolize/sources.h"
+#include "symbolize/symbolize.h"
 
 typedef enum { SP_NEED_REGIONS, SP_NEED_LINES } SpNeed;
 
@@ -14,6 +15,8 @@ SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error);
 bool sp_cli_require_sampling(const SpProfile *profile, GError **error);
 /* From --include, --exclude and --thread. */
 SpFilter *sp_cli_filter_new(const SpProfile *profile, GError **error);
+/* From --symbolizer and --debug-dir. */
+SpSymbolizeOptions sp_cli_symbolize_options(void);
 /* With --source-map. */
 SpSources *sp_cli_sources_new(const SpProfile *profile);
 

@@ -1,5 +1,6 @@
 # The command: main, the command table, and one file per verb.
 cli_sources = files(
+  'annotate.c',
   'command.c',
   'commands.c',
   'help.c',

@@ -23,8 +23,10 @@ static void add_share(const Page *page, guint64 weight, bool heated)
 /* The loop that this instruction closes, if it is a hot one. */
 static const SpCodeGroup *hot_loop_at(const SpAnnotation *annotation, guint32 index)
 {
-    const SpCodeGroup *group = sp_code_group(annotation->code, sp_instruction(annotation->code, index)->group);
-    bool hot = group->is_loop && group->last == index && group->weight >= annotation->listing->hot_weight;
+    const SpCodeGroup *group =
+        sp_code_group(annotation->code, sp_instruction(annotation->code, index)->group);
+    bool hot =
+        group->is_loop && group->last == index && group->weight >= annotation->listing->hot_weight;
     return hot ? group : NULL;
 }
 
@@ -48,7 +50,8 @@ static void add_verdicts(const Page *page, const GArray *instructions)
         if (!loop)
             continue;
         g_autofree char *subject = g_strdup_printf(
-            "▸ loop with %s: ", sp_percent((double)loop->weight / (double)annotation->lines->total.weight).text);
+            "▸ loop with %s: ",
+            sp_percent((double)loop->weight / (double)annotation->lines->total.weight).text);
         add_verdict(page, subject, &loop->arithmetic);
     }
 }
@@ -63,7 +66,8 @@ static void add_instructions(const Page *page, const GArray *instructions)
         sp_table_skip(page->table, SOURCE - INCLUSIVE);
         sp_table_span(page->table, instruction->weight ? SP_STYLE_ACCENT : SP_STYLE_DIM,
                       "  %6" G_GINT64_MODIFIER "x  %s",
-                      sp_profile_location(profile, instruction->location)->address, instruction->text);
+                      sp_profile_location(profile, instruction->location)->address,
+                      instruction->text);
     }
 }
 
@@ -92,7 +96,9 @@ static void add_line(Page *page, guint32 number)
     add_share(page, self, true);
     add_share(page, inclusive, inclusive > self);
     sp_table_cell(page->table, SP_STYLE_DIM, "%u", number);
-    sp_table_cell(page->table, self >= annotation->listing->hot_weight ? SP_STYLE_BOLD : SP_STYLE_PLAIN, "%s", text ? text : "");
+    sp_table_cell(page->table,
+                  self >= annotation->listing->hot_weight ? SP_STYLE_BOLD : SP_STYLE_PLAIN, "%s",
+                  text ? text : "");
 
     const GArray *instructions = sp_line_instructions(annotation->code, page->file->file, number);
     if (instructions)
@@ -114,7 +120,8 @@ static void add_fold(Page *page, guint32 first, guint64 end, bool counted)
     add_share(page, weight, false);
     sp_table_skip(page->table, 1);
     sp_table_cell(page->table, SP_STYLE_DIM, "⋮");
-    sp_table_cell(page->table, SP_STYLE_DIM, "%s", counted ? sp_counted(end - first, "line").text : "colder lines");
+    sp_table_cell(page->table, SP_STYLE_DIM, "%s",
+                  counted ? sp_counted(end - first, "line").text : "colder lines");
 }
 
 typedef struct {
@@ -131,13 +138,15 @@ static void add_stretch(GArray *stretches, guint32 number, guint context, guint3
 {
     Stretch stretch = {number, number};
     if (number <= line_count)
-        stretch = (Stretch){number - MIN(context, number - 1), number + MIN(context, line_count - number)};
+        stretch = (Stretch){number - MIN(context, number - 1),
+                            number + MIN(context, line_count - number)};
     g_array_append_val(stretches, stretch);
 }
 
 static bool closes_hot_loop(const Page *page, guint32 number)
 {
-    const GArray *instructions = sp_line_instructions(page->annotation->code, page->file->file, number);
+    const GArray *instructions =
+        sp_line_instructions(page->annotation->code, page->file->file, number);
     for (guint i = 0; instructions && i < instructions->len; i++) {
         if (hot_loop_at(page->annotation, g_array_index(instructions, guint32, i)))
             return true;
@@ -174,7 +183,8 @@ static GArray *find_stretches(const Page *page)
 static void add_file(Page *page)
 {
     const SpLines *lines = page->annotation->lines;
-    g_autofree char *details = g_strdup_printf("%s of %s",
+    g_autofree char *details = g_strdup_printf(
+        "%s of %s",
         sp_percent((double)page->file->weight / (double)MAX(lines->total.weight, 1)).text,
         sp_counted(lines->total.count, "sample").text);
     sp_table_section(page->table, page->file->file, details);
@@ -207,8 +217,9 @@ void sp_annotation_print(const SpAnnotation *annotation, const SpTerminal *termi
     sp_quality_print(annotation->quality, annotation->sources, terminal);
     sp_table_print(table, terminal, 1);
     if (listing->omitted_files) {
-        g_autofree char *text = g_strdup_printf("Not shown: %s. Use --top 0, --file or --function.",
-                                                sp_counted(listing->omitted_files, "colder file").text);
+        g_autofree char *text =
+            g_strdup_printf("Not shown: %s. Use --top 0, --file or --function.",
+                            sp_counted(listing->omitted_files, "colder file").text);
         sp_terminal_newline(terminal);
         sp_terminal_wrap(terminal, SP_STYLE_DIM, 0, text);
     }

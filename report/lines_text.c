@@ -52,10 +52,7 @@ static double fraction(guint64 part, guint64 whole)
 
 static void add_percent(const Page *page, SpStyle style, double share)
 {
-    if (share > 0 && share < 0.0005)
-        sp_table_cell(page->table, style, "<0.1%%");
-    else
-        sp_table_cell(page->table, style, share < 0.9995 ? "%.1f%%" : "%.0f%%", 100 * share);
+    sp_table_cell(page->table, style, "%s", sp_percent(share).text);
 }
 
 /* The place, function and source cells. */
@@ -143,8 +140,8 @@ static void add_caller(const Page *page, SpSite site, const SpCallers *first_of)
     sp_table_skip(page->table, first_of ? BAR : PLACE);
     if (first_of) {
         double share = fraction(first_of->weight, page->region->sampled.weight);
-        sp_table_cell(page->table, SP_STYLE_DIM, share < 0.9995 ? "%*.1f%%" : "%*.0f%%",
-                      (int)page->bar_width - 1, 100 * share);
+        sp_table_cell(page->table, SP_STYLE_DIM, "%*s", (int)page->bar_width,
+                      sp_percent(share).text);
         sp_table_skip(page->table, PLACE - SAMPLES);
     }
     add_code(page, first_of ? "↳ " : "  ", &line, true);

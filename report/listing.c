@@ -51,12 +51,14 @@ static int compare_line_numbers(const void *first, const void *second)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static void rank_callers(GArray *files, GHashTable *places, const SpLines *lines, const SpLine *line)
+static void rank_callers(GArray *files, GHashTable *places, const SpLines *lines,
+                         const SpLine *line)
 {
     g_autoptr(GArray) callers = sp_line_own_callers(lines, line);
     for (guint i = 0; i < callers->len; i++) {
         const SpCallers *caller = &g_array_index(callers, SpCallers, i);
-        const SpFrame *frame = sp_profile_frame(lines->profile, g_array_index(caller->sites, SpSite, 0).frame);
+        const SpFrame *frame =
+            sp_profile_frame(lines->profile, g_array_index(caller->sites, SpSite, 0).frame);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, frame->file));
         if (place)
             g_array_index(files, SpListedFile, place - 1).rank += caller->weight;
@@ -116,7 +118,8 @@ static void explain_nothing(const SpLines *lines, const SpListingOptions *option
                     lines->profile->tallies->len ? " that passes the filters" : "");
     else if (name)
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
-                    "no sampled line is in a %s '%s'; 'native-lines --by %s' lists them", kind, name, kind);
+                    "no sampled line is in a %s '%s'; 'native-lines --by %s' lists them", kind,
+                    name, kind);
     else
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "no sample has a source line; build with -g");
 }
@@ -136,7 +139,8 @@ SpListing *sp_listing_new(const SpLines *lines, const SpListingOptions *options,
 
     listing->hot_weight = hot_weight(files);
     guint chosen = files->len;
-    for (guint i = files->len - 1; i > 0 && options->top && !options->function && !options->file; i--) {
+    for (guint i = files->len - 1; i > 0 && options->top && !options->function && !options->file;
+         i--) {
         if (g_array_index(files, SpListedFile, i).rank < listing->hot_weight)
             g_array_remove_index(files, i);
     }

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     GArray *files; /* SpListedFile, hottest first */
     guint omitted_files;
-    GPtrArray *lines;  /* those of all the files */
+    GPtrArray *lines;   /* those of all the files */
     guint64 hot_weight; /* a line or a loop with this much time is hot, among those chosen */
 } SpListing;
 

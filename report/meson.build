@@ -1,8 +1,10 @@
 tool_sources += files(
+  'annotate.c',
   'json.c',
   'lines.c',
   'lines_json.c',
   'lines_text.c',
+  'listing.c',
   'names.c',
   'outfile.c',
   'quality.c',

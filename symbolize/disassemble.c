@@ -34,7 +34,8 @@ static char *find_objdump(guint machine)
 #else
     bool native = machine != EM_AARCH64;
 #endif
-    const char *cross = machine == EM_AARCH64 ? "aarch64-linux-gnu-objdump" : "x86_64-linux-gnu-objdump";
+    const char *cross =
+        machine == EM_AARCH64 ? "aarch64-linux-gnu-objdump" : "x86_64-linux-gnu-objdump";
     const char *names[] = {native ? "objdump" : cross, "llvm-objdump", "objdump"};
     char *path = NULL;
     for (guint i = 0; !path && i < G_N_ELEMENTS(names); i++)
@@ -42,20 +43,23 @@ static char *find_objdump(guint machine)
     return path;
 }
 
-static char *run_objdump(const char *objdump, const char *path, SpAddressRange range, GError **error)
+static char *run_objdump(const char *objdump, const char *path, SpAddressRange range,
+                         GError **error)
 {
     g_autofree char *start = g_strdup_printf("--start-address=%#" G_GINT64_MODIFIER "x", range.low);
-    g_autofree char *stop =
-        g_strdup_printf("--stop-address=%#" G_GINT64_MODIFIER "x", range.high + LONGEST_INSTRUCTION);
+    g_autofree char *stop = g_strdup_printf("--stop-address=%#" G_GINT64_MODIFIER "x",
+                                            range.high + LONGEST_INSTRUCTION);
     g_autofree char *file = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
-    const char *command[] = {objdump, "-d", "-z", "-C", "--no-show-raw-insn", start, stop, file, NULL};
+    const char *command[] = {objdump, "-d", "-z", "-C", "--no-show-raw-insn",
+                             start,   stop, file, NULL};
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
     /* Otherwise objdump may ask a server for debug files. */
     environment = g_environ_unsetenv(environment, "DEBUGINFOD_URLS");
 
     g_autofree char *output = NULL, *complaint = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)command, environment, 0, NULL, NULL, &output, &complaint, &status, error))
+    if (!g_spawn_sync(NULL, (char **)command, environment, 0, NULL, NULL, &output, &complaint,
+                      &status, error))
         return NULL;
     if (status == 0)
         return g_steal_pointer(&output);
@@ -110,7 +114,8 @@ GArray *sp_disassemble(const SpModule *module, const char *const *debug_dirs,
         return NULL;
     GElf_Ehdr header;
     if (!binary->code || !binary->code->path || !gelf_getehdr(binary->code->elf, &header)) {
-        g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "%s: no file holds the code that ran", module->path);
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "%s: no file holds the code that ran",
+                    module->path);
         return NULL;
     }
     *machine = header.e_machine;

@@ -3,6 +3,7 @@ tool_sources += files(
   'answers.c',
   'binary.c',
   'die_names.c',
+  'disassemble.c',
   'elf_file.c',
   'jumps.c',
   'libdw_backend.c',
