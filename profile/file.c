@@ -129,14 +129,14 @@ void sp_fields_skip(SpFields *fields, guint64 size)
 
 gint32 sp_fields_i32(SpFields *fields)
 {
-    guint32 value;
+    guint32 value = 0;
     sp_fields_read(fields, &value, sizeof value);
     return (gint32)(fields->swapped ? GUINT32_SWAP_LE_BE(value) : value);
 }
 
 gint64 sp_fields_i64(SpFields *fields)
 {
-    guint64 value;
+    guint64 value = 0;
     sp_fields_read(fields, &value, sizeof value);
     return (gint64)(fields->swapped ? GUINT64_SWAP_LE_BE(value) : value);
 }
