@@ -5,6 +5,21 @@
 
 #define SP_ARRAY_FIRST_BYTES 4096
 
+#if defined(SP_PAGES_FROM_HEAP) && !defined(SP_JOINED)
+/* The tool reads on many threads, and each munmap would interrupt them all. */
+#include <stdlib.h>
+
+SP_INTERNAL void *sp_pages_new(size_t size)
+{
+    return calloc(1, size);
+}
+
+SP_INTERNAL void sp_pages_free(void *pages, size_t size)
+{
+    (void)size;
+    free(pages);
+}
+#else
 SP_INTERNAL void *sp_pages_new(size_t size)
 {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -16,6 +31,7 @@ SP_INTERNAL void sp_pages_free(void *pages, size_t size)
     if (pages)
         munmap(pages, size);
 }
+#endif
 
 SP_INTERNAL void *sp_array_reach(struct sp_array *array, size_t index, size_t item_size)
 {

@@ -8,6 +8,8 @@ struct SpProfileIndex {
     GStringChunk *texts;
     /* From a pair of numbers to a table's index. */
     GHashTable *regions, *region_paths, *modules, *locations, *stacks, *threads, *tallies;
+    GPtrArray *key_blocks;
+    gsize key_count;
     guint indexed_tallies; /* merged tallies are distinct already, and are indexed only on need */
     GHashTable *warnings;  /* a set of interned texts */
     GHashTable *sources;   /* from file to text, both interned */

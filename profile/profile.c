@@ -21,7 +21,7 @@ static gboolean keys_equal(gconstpointer left, gconstpointer right)
 
 static GHashTable *lookup_new(void)
 {
-    return g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);
+    return g_hash_table_new(hash_key, keys_equal);
 }
 
 /* Values are the index plus one, so that a missing key gives SP_NONE. */
@@ -30,20 +30,31 @@ static guint32 find(GHashTable *lookup, Key key)
     return GPOINTER_TO_UINT(g_hash_table_lookup(lookup, &key)) - 1;
 }
 
-static void remember(GHashTable *lookup, Key key, guint32 index)
+/* Keys are many and small, and all are freed together. */
+static Key *key_new(SpProfileIndex *index)
 {
-    Key *copy = g_new(Key, 1);
+    enum { BLOCK = 256 };
+    GPtrArray *blocks = index->key_blocks;
+    if (index->key_count % BLOCK == 0)
+        g_ptr_array_add(blocks, g_new(Key, BLOCK));
+    return (Key *)blocks->pdata[blocks->len - 1] + index->key_count++ % BLOCK;
+}
+
+static void remember(SpProfile *profile, GHashTable *lookup, Key key, guint32 index)
+{
+    Key *copy = key_new(profile->index);
     *copy = key;
     g_hash_table_insert(lookup, copy, GUINT_TO_POINTER(index + 1));
 }
 
-static guint32 intern(GHashTable *lookup, Key key, GArray *table, const void *entry)
+static guint32 intern(SpProfile *profile, GHashTable *lookup, Key key, GArray *table,
+                      const void *entry)
 {
     guint32 index = find(lookup, key);
     if (index == SP_NONE) {
         index = table->len;
         g_array_append_vals(table, entry, 1);
-        remember(lookup, key, index);
+        remember(profile, lookup, key, index);
     }
     return index;
 }
@@ -61,6 +72,7 @@ static SpProfileIndex *index_new(void)
 {
     SpProfileIndex *index = g_new0(SpProfileIndex, 1);
     index->texts = g_string_chunk_new(4096);
+    index->key_blocks = g_ptr_array_new_with_free_func(g_free);
     index->regions = lookup_new();
     index->region_paths = lookup_new();
     index->modules = lookup_new();
@@ -80,6 +92,7 @@ static void index_free(SpProfileIndex *index)
                              index->tallies,   index->warnings,     index->sources};
     for (gsize i = 0; i < G_N_ELEMENTS(lookups); i++)
         g_hash_table_unref(lookups[i]);
+    g_ptr_array_unref(index->key_blocks);
     g_string_chunk_free(index->texts);
     g_free(index);
 }
@@ -130,7 +143,7 @@ guint32 sp_profile_intern_region(SpProfile *profile, const SpRegion *region)
 {
     const SpRegion entry = {sp_profile_intern_text(profile, region->name), NULL, -1};
     const Key key = {(guintptr)entry.name, 0};
-    guint32 index = intern(profile->index->regions, key, profile->regions, &entry);
+    guint32 index = intern(profile, profile->index->regions, key, profile->regions, &entry);
 
     /* The first source location that is known holds. */
     SpRegion *stored = &g_array_index(profile->regions, SpRegion, index);
@@ -144,8 +157,8 @@ guint32 sp_profile_intern_region(SpProfile *profile, const SpRegion *region)
 guint32 sp_profile_intern_region_path(SpProfile *profile, guint32 parent, guint32 region)
 {
     const SpRegionPath entry = {parent, region};
-    return intern(profile->index->region_paths, (Key){parent, region}, profile->region_paths,
-                  &entry);
+    return intern(profile, profile->index->region_paths, (Key){parent, region},
+                  profile->region_paths, &entry);
 }
 
 guint32 sp_profile_find_region_path(const SpProfile *profile, guint32 parent, guint32 region)
@@ -163,13 +176,14 @@ guint32 sp_profile_intern_module(SpProfile *profile, const SpModule *module)
     entry.name = sp_profile_intern_bytes(profile, name, strlen(name));
 
     const Key key = {(guintptr)entry.build_id, entry.build_id ? 0 : (guintptr)entry.path};
-    return intern(profile->index->modules, key, profile->modules, &entry);
+    return intern(profile, profile->index->modules, key, profile->modules, &entry);
 }
 
 guint32 sp_profile_intern_location(SpProfile *profile, guint32 module, guint64 address)
 {
     const SpLocation entry = {.address = address, .module = module};
-    return intern(profile->index->locations, (Key){module, address}, profile->locations, &entry);
+    return intern(profile, profile->index->locations, (Key){module, address}, profile->locations,
+                  &entry);
 }
 
 guint32 sp_profile_find_location(const SpProfile *profile, guint32 module, guint64 address)
@@ -180,7 +194,8 @@ guint32 sp_profile_find_location(const SpProfile *profile, guint32 module, guint
 guint32 sp_profile_intern_stack(SpProfile *profile, guint32 caller, guint32 location)
 {
     const SpStack entry = {caller, location};
-    return intern(profile->index->stacks, (Key){caller, location}, profile->stacks, &entry);
+    return intern(profile, profile->index->stacks, (Key){caller, location}, profile->stacks,
+                  &entry);
 }
 
 guint32 sp_profile_find_stack(const SpProfile *profile, guint32 caller, guint32 location)
@@ -191,7 +206,8 @@ guint32 sp_profile_find_stack(const SpProfile *profile, guint32 caller, guint32 
 guint32 sp_profile_intern_thread(SpProfile *profile, guint32 process, guint32 number)
 {
     const SpThread entry = {.process = process, .number = number, .name = ""};
-    return intern(profile->index->threads, (Key){process, number}, profile->threads, &entry);
+    return intern(profile, profile->index->threads, (Key){process, number}, profile->threads,
+                  &entry);
 }
 
 guint32 sp_profile_find_thread(const SpProfile *profile, guint32 process, guint32 number)
@@ -204,7 +220,7 @@ void sp_profile_reindex_threads(SpProfile *profile)
     g_hash_table_remove_all(profile->index->threads);
     for (guint32 i = 0; i < profile->threads->len; i++) {
         const SpThread *thread = sp_profile_thread(profile, i);
-        remember(profile->index->threads, (Key){thread->process, thread->number}, i);
+        remember(profile, profile->index->threads, (Key){thread->process, thread->number}, i);
     }
 }
 
@@ -234,10 +250,10 @@ void sp_profile_add_tally(SpProfile *profile, const SpTally *tally)
 {
     SpProfileIndex *index = profile->index;
     for (guint32 i = index->indexed_tallies; i < profile->tallies->len; i++)
-        remember(index->tallies, key_of_tally(sp_profile_tally(profile, i)), i);
+        remember(profile, index->tallies, key_of_tally(sp_profile_tally(profile, i)), i);
 
     const SpTally empty = {tally->thread, tally->region_path, tally->stack, tally->flags, 0, 0, 0};
-    guint32 at = intern(index->tallies, key_of_tally(tally), profile->tallies, &empty);
+    guint32 at = intern(profile, index->tallies, key_of_tally(tally), profile->tallies, &empty);
     index->indexed_tallies = profile->tallies->len;
 
     SpTally *sum = &g_array_index(profile->tallies, SpTally, at);

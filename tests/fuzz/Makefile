@@ -10,4 +10,5 @@ $(addprefix $(OUT)/,spt sps spj live): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(SOURCES
 
 $(OUT)/%.o: %.c $(wildcard format/*.h profile/*.h tests/fuzz/*.h)
 	mkdir -p $(@D)
-	clang $(FLAGS) -std=c11 -D_GNU_SOURCE -I. $(shell pkg-config --cflags glib-2.0) -c $< -o $@
+	clang $(FLAGS) -std=c11 -D_GNU_SOURCE -DSP_PAGES_FROM_HEAP -I. \
+	    $(shell pkg-config --cflags glib-2.0) -c $< -o $@
