@@ -1,14 +1,16 @@
 # The fuzz targets need clang and sanitizers whatever the main build uses. scripts/fuzz runs this.
-READERS = feed file input intervals journal_input merge nesting profile read_samples read_trace \
-          snapshot
-SOURCES = $(filter-out format/hdf5_%,$(wildcard format/*.c)) $(READERS:%=profile/%.c) \
-          tests/fuzz/fuzz.c
+SOURCES = $(filter-out $(wildcard */*hdf5*.c),$(wildcard format/*.c profile/*.c)) tests/fuzz/fuzz.c
 FLAGS = -g1 -O0 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
-$(addprefix $(OUT)/,spt sps spj live): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(SOURCES:%.c=$(OUT)/%.o)
+$(addprefix $(OUT)/,spt sps spj live): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(OUT)/readers.a
 	clang $(FLAGS) $^ $(shell pkg-config --libs glib-2.0) -o $@
 
-$(OUT)/%.o: %.c $(wildcard format/*.h profile/*.h tests/fuzz/*.h)
+# An archive, so that a target links only what its reader needs.
+$(OUT)/readers.a: $(SOURCES:%.c=$(OUT)/%.o)
+	rm -f $@
+	ar rcs $@ $^
+
+$(OUT)/%.o: %.c $(wildcard format/*.h profile/*.h tests/fuzz/*.h) tests/fuzz/Makefile
 	mkdir -p $(@D)
 	clang $(FLAGS) -std=c11 -D_GNU_SOURCE -DSP_PAGES_FROM_HEAP -I. \
 	    $(shell pkg-config --cflags glib-2.0) -c $< -o $@
