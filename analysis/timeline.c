@@ -1,18 +1,14 @@
 #include "analysis/timeline.h"
 
 #include "analysis/bins.h"
+#include "analysis/lanes.h"
+#include "analysis/order.h"
+#include "analysis/units.h"
 #include "profile/visit.h"
 
 enum { DEFAULT_BARS = 100000, DEFAULT_LANES = 128, DEFAULT_BINS = 1024 };
 /* Regions are binned apart only as far as that leaves this many bins. */
 enum { FEWEST_BINS = 8, FEWEST_REGIONS = 16 };
-
-typedef struct {
-    guint32 depth_count; /* 0 without calls to show */
-    guint32 lane;        /* SP_NONE without one */
-    bool has_samples;
-    gint64 latest_ns; /* of its events so far, on its own clock */
-} Thread;
 
 typedef struct Builder Builder;
 typedef void (*CallFunc)(Builder *builder, const struct sp_call *call, gint64 end_ns,
@@ -22,11 +18,11 @@ struct Builder {
     const SpProfile *profile;
     SpTimelineOptions options;
     SpTimeline *timeline;
-    Thread *threads;
+    SpLaneThread *threads;
+    gint64 *latest_ns;    /* by thread: of its events so far, on its own clock */
     SpSpan *spans;        /* by process */
     double *region_ns;    /* by region */
     guint32 *shown_as;    /* by region: itself or SP_OTHER_REGIONS */
-    guint64 count;        /* of the calls to show, whatever the window */
     guint32 folded_count; /* regions in SP_OTHER_REGIONS */
     guint32 process;      /* the one being visited */
     CallFunc on_call;
@@ -39,14 +35,14 @@ static void on_begin(void *user, struct sp_call *call, const struct sp_call *par
     Builder *builder = user;
     call->tag =
         (parent ? parent->tag : 0) + sp_filter_keeps_region(builder->options.filter, call->region);
-    builder->threads[call->thread].latest_ns = call->start_ns;
+    builder->latest_ns[call->thread] = call->start_ns;
 }
 
 static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
                    const struct sp_call *crossed G_GNUC_UNUSED)
 {
     Builder *builder = user;
-    builder->threads[call->thread].latest_ns = end_ns;
+    builder->latest_ns[call->thread] = end_ns;
     builder->on_call(builder, call, MAX(end_ns, call->start_ns), false);
 }
 
@@ -54,7 +50,7 @@ static void on_abandon(void *user, const struct sp_call *call, bool at_last)
 {
     Builder *builder = user;
     const SpProcess *process = sp_profile_process(builder->profile, builder->process);
-    gint64 end_ns = builder->threads[call->thread].latest_ns;
+    gint64 end_ns = builder->latest_ns[call->thread];
     if (at_last && process->end_ns)
         end_ns = MAX(end_ns, process->end_ns);
     builder->on_call(builder, call, MAX(end_ns, call->start_ns), true);
@@ -96,10 +92,9 @@ static void measure_call(Builder *builder, const struct sp_call *call, gint64 en
     span->last_ns = MAX(span->last_ns, end_ns);
     if (!is_kept(builder, call, end_ns) || call->tag > builder->options.max_depth)
         return;
-    Thread *thread = &builder->threads[call->thread];
+    SpLaneThread *thread = &builder->threads[call->thread];
     thread->depth_count = MAX(thread->depth_count, (guint32)call->tag);
     builder->region_ns[call->region] += (double)duration_of(call, end_ns) + 1;
-    builder->count++;
 }
 
 static bool measure(Builder *builder, GError **error)
@@ -129,114 +124,9 @@ static bool measure(Builder *builder, GError **error)
     return true;
 }
 
-static int by_process_and_number(const void *left, const void *right, void *profile)
-{
-    const SpThread *a = sp_profile_thread(profile, *(const guint32 *)left);
-    const SpThread *b = sp_profile_thread(profile, *(const guint32 *)right);
-    if (a->process != b->process)
-        return a->process < b->process ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
-}
-
-/* The threads that have something to show, in the order of their lanes. */
-static GArray *shown_threads(const Builder *builder, bool with_sampled)
-{
-    GArray *shown = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint32 t = 0; t < builder->profile->threads->len; t++)
-        if (builder->threads[t].depth_count || (with_sampled && builder->threads[t].has_samples))
-            g_array_append_val(shown, t);
-    g_array_sort_with_data(shown, by_process_and_number, (void *)builder->profile);
-    return shown;
-}
-
-static guint32 process_at(const Builder *builder, const GArray *shown, guint index)
-{
-    return sp_profile_thread(builder->profile, g_array_index(shown, guint32, index))->process;
-}
-
-/* Whether a new lane starts at each thread. */
-static bool *split_lanes(const Builder *builder, const GArray *shown)
-{
-    bool *starts = g_new0(bool, shown->len + 1);
-    guint32 max_lanes = builder->options.max_lanes, process_count = 0;
-    for (guint i = 0; i < shown->len; i++) {
-        starts[i] = i == 0 || process_at(builder, shown, i) != process_at(builder, shown, i - 1);
-        process_count += starts[i];
-    }
-    guint32 per_lane = (process_count + max_lanes - 1) / max_lanes, seen = 0;
-    for (guint i = 0; i < shown->len; i++)
-        starts[i] = shown->len <= max_lanes || (starts[i] && seen++ % per_lane == 0);
-    return starts;
-}
-
-static bool shares_rank(const SpProfile *profile, guint32 p)
-{
-    int rank = sp_profile_process(profile, p)->rank;
-    return (p > 0 && sp_profile_process(profile, p - 1)->rank == rank) ||
-           (p + 1 < profile->processes->len && sp_profile_process(profile, p + 1)->rank == rank);
-}
-
-static char *lane_label(const SpProfile *profile, const SpTimelineLane *lane, bool names_threads)
-{
-    const SpProcess *first = sp_profile_process(profile, lane->first_process);
-    const SpProcess *last = sp_profile_process(profile, lane->last_process);
-    if (first->rank != last->rank)
-        return g_strdup_printf("ranks %d-%d", first->rank, last->rank);
-    GString *label = g_string_new(NULL);
-    g_string_printf(label, "rank %d", first->rank);
-    if (first == last && shares_rank(profile, lane->first_process)) {
-        if (first->pid)
-            g_string_append_printf(label, " pid %d", first->pid);
-        else if (*first->label)
-            g_string_append_printf(label, " %s", first->label);
-    }
-    if (lane->thread == SP_NONE) {
-        g_string_append_printf(label, " (%u threads)", lane->thread_count);
-    } else if (names_threads) {
-        const SpThread *thread = sp_profile_thread(profile, lane->thread);
-        g_string_append_printf(label, " thread %u", thread->number);
-        if (*thread->name)
-            g_string_append_printf(label, " (%s)", thread->name);
-    }
-    return g_string_free(label, FALSE);
-}
-
 static SpTimelineLane *lane_at(const SpTimeline *timeline, guint32 index)
 {
     return &g_array_index(timeline->lanes, SpTimelineLane, index);
-}
-
-static void make_lanes(Builder *builder)
-{
-    SpTimeline *timeline = builder->timeline;
-    GArray *shown = shown_threads(builder, true);
-    /* Samples and calls do not add up, so a shared lane takes one kind only. */
-    if (shown->len > builder->options.max_lanes && builder->count > 0) {
-        g_array_unref(shown);
-        shown = shown_threads(builder, false);
-    }
-    g_autofree bool *starts = split_lanes(builder, shown);
-    bool names_threads = false;
-    for (guint i = 0; i < shown->len; i++) {
-        guint32 index = g_array_index(shown, guint32, i), process = process_at(builder, shown, i);
-        Thread *thread = &builder->threads[index];
-        if (starts[i]) {
-            SpTimelineLane added = {.first_process = process, .sampled = !thread->depth_count};
-            g_array_append_val(timeline->lanes, added);
-        }
-        thread->lane = timeline->lanes->len - 1;
-        SpTimelineLane *lane = lane_at(timeline, thread->lane);
-        lane->last_process = process;
-        lane->thread = starts[i] ? index : SP_NONE;
-        lane->thread_count++;
-        lane->depth_count = MAX(lane->depth_count, MAX(thread->depth_count, 1));
-        timeline->grouped |= !starts[i];
-        names_threads |= sp_profile_thread(builder->profile, index)->number > 0;
-    }
-    g_array_unref(shown);
-    for (guint32 l = 0; l < timeline->lanes->len; l++)
-        lane_at(timeline, l)->label =
-            lane_label(builder->profile, lane_at(timeline, l), names_threads);
 }
 
 static guint64 row_count(const SpTimeline *timeline)
@@ -247,22 +137,12 @@ static guint64 row_count(const SpTimeline *timeline)
     return MAX(rows, 1);
 }
 
-static int by_falling_time(const void *left, const void *right, void *region_ns)
-{
-    double a = ((double *)region_ns)[*(const guint32 *)left];
-    double b = ((double *)region_ns)[*(const guint32 *)right];
-    return (a < b) - (a > b);
-}
-
 static void fold_least_regions(Builder *builder)
 {
-    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint32 r = 0; r < builder->profile->regions->len; r++) {
+    guint32 count = builder->profile->regions->len;
+    for (guint32 r = 0; r < count; r++)
         builder->shown_as[r] = r;
-        if (builder->region_ns[r] > 0)
-            g_array_append_val(order, r);
-    }
-    g_array_sort_with_data(order, by_falling_time, builder->region_ns);
+    g_autoptr(GArray) order = sp_order_by_weight(builder->region_ns, count);
     guint64 room = builder->options.max_bars / MAX(builder->timeline->lanes->len, 1) / FEWEST_BINS;
     for (guint64 i = MAX(room, FEWEST_REGIONS); i < order->len; i++) {
         builder->shown_as[g_array_index(order, guint32, i)] = SP_OTHER_REGIONS;
@@ -373,6 +253,8 @@ static bool draw(Builder *builder, GError **error)
     guint64 bin_count = CLAMP(options->max_bars / row_count(timeline), 1, options->max_bins);
     builder->bins =
         sp_bins_new(timeline->from_ns, timeline->to_ns, (guint32)bin_count, options->max_bars);
+    for (guint32 l = 0; l < timeline->lanes->len; l++)
+        timeline->grouped |= lane_at(timeline, l)->thread_count > 1;
     timeline->binned = timeline->grouped;
     bool done = visit_calls(builder, draw_call, "drawing the timeline", error) &&
                 draw_samples(builder, error);
@@ -396,19 +278,19 @@ static void write_notes(const Builder *builder)
     GPtrArray *notes = timeline->notes;
     gint64 bins = (timeline->to_ns - timeline->from_ns + timeline->bin_ns - 1) / timeline->bin_ns;
     if (timeline->binned && timeline->calls)
-        g_ptr_array_add(notes, g_strdup_printf("%" G_GUINT64_FORMAT " calls are summed in "
-                                               "%" G_GINT64_FORMAT " bins of time.",
-                                               timeline->calls, bins));
+        g_ptr_array_add(notes, g_strdup_printf("%s calls are summed in %s of time.",
+                                               sp_count(timeline->calls).text,
+                                               sp_counted((guint64)bins, "bin").text));
     if (timeline->grouped)
-        g_ptr_array_add(notes, g_strdup_printf("Ranks and threads are grouped into %u lanes.",
-                                               timeline->lanes->len));
+        g_ptr_array_add(notes, g_strdup_printf("Ranks and threads are grouped into %s.",
+                                               sp_counted(timeline->lanes->len, "lane").text));
     if (timeline->binned && builder->folded_count)
-        g_ptr_array_add(notes, g_strdup_printf("The %u regions with the least time are summed.",
-                                               builder->folded_count));
+        g_ptr_array_add(notes, g_strdup_printf("The regions with the least time (%s) are summed.",
+                                               sp_count(builder->folded_count).text));
     if (timeline->too_deep)
-        g_ptr_array_add(notes, g_strdup_printf("%" G_GUINT64_FORMAT " calls nested more than %u "
-                                               "deep are left out.",
-                                               timeline->too_deep, builder->options.max_depth));
+        g_ptr_array_add(notes, g_strdup_printf("Calls nested more than %u deep (%s) are left out.",
+                                               builder->options.max_depth,
+                                               sp_count(timeline->too_deep).text));
     if (timeline->clocks->alignment == SP_ALIGNED_BY_WALL_CLOCK)
         g_ptr_array_add(notes, g_strdup("Hosts are aligned by their wall clocks."));
     if (timeline->clocks->alignment == SP_ALIGNED_BY_START)
@@ -416,23 +298,15 @@ static void write_notes(const Builder *builder)
                         g_strdup("Ranks without a common clock are aligned at their starts."));
 }
 
-static void clear_lane(void *lane)
-{
-    g_free((char *)((SpTimelineLane *)lane)->label);
-}
-
 SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *options,
                             GError **error)
 {
     g_autoptr(SpTimeline) timeline = g_new0(SpTimeline, 1);
-    timeline->lanes = g_array_new(FALSE, FALSE, sizeof(SpTimelineLane));
-    g_array_set_clear_func(timeline->lanes, clear_lane);
     timeline->bars = g_array_new(FALSE, FALSE, sizeof(SpTimelineBar));
     timeline->notes = g_ptr_array_new_with_free_func(g_free);
 
-    g_autofree Thread *threads = g_new(Thread, profile->threads->len + 1);
-    for (guint32 t = 0; t < profile->threads->len; t++)
-        threads[t] = (Thread){.lane = SP_NONE};
+    g_autofree SpLaneThread *threads = g_new0(SpLaneThread, profile->threads->len + 1);
+    g_autofree gint64 *latest_ns = g_new0(gint64, profile->threads->len + 1);
     g_autofree SpSpan *spans = g_new0(SpSpan, profile->processes->len + 1);
     g_autofree double *region_ns = g_new0(double, profile->regions->len + 1);
     g_autofree guint32 *shown_as = g_new0(guint32, profile->regions->len + 1);
@@ -440,6 +314,7 @@ SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *o
                        .options = *options,
                        .timeline = timeline,
                        .threads = threads,
+                       .latest_ns = latest_ns,
                        .spans = spans,
                        .region_ns = region_ns,
                        .shown_as = shown_as};
@@ -450,7 +325,7 @@ SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *o
 
     if (!measure(&builder, error))
         return NULL;
-    make_lanes(&builder);
+    timeline->lanes = sp_lanes_new(profile, threads, builder.options.max_lanes);
     fold_least_regions(&builder);
     if (!draw(&builder, error))
         return NULL;
@@ -462,7 +337,8 @@ void sp_timeline_free(SpTimeline *timeline)
 {
     if (!timeline)
         return;
-    g_array_unref(timeline->lanes);
+    if (timeline->lanes)
+        g_array_unref(timeline->lanes);
     g_array_unref(timeline->bars);
     g_ptr_array_unref(timeline->notes);
     sp_clocks_free(timeline->clocks);

@@ -8,6 +8,7 @@
     VERB(annotate) \
     VERB(recover) \
     VERB(inspect) \
+    VERB(report) \
     VERB(help)
 // clang-format on
 

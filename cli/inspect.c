@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
+#include "cli/tree_options.h"
 #include "report/outfile.h"
 #include "report/regions.h"
 
@@ -12,7 +13,7 @@ static struct {
 
 static const GOptionEntry options[] = {
     {"sort", 0, 0, G_OPTION_ARG_STRING, &given.sort, "Order of the regions (default: start)",
-     "start|name|calls|total|exclusive|avg|min|max|first|last|std|p50|p95|p99|imbalance"},
+     SP_SORT_CHOICES},
     {"top", 0, 0, G_OPTION_ARG_INT, &given.top, "Show only the N largest regions (default: all)",
      "N"},
     {"columns", 0, 0, G_OPTION_ARG_STRING_ARRAY, &given.columns,
@@ -43,57 +44,32 @@ typedef struct {
     json_t *exported; /* the metadata of each run */
 } Request;
 
-/* Returns an SpFigure, or from SP_FIGURE_COUNT on the place among `more`, or -1. */
-static int choose_figure(const char *option, const char *word, const char *const *more,
-                         GError **error)
+static bool is_percentile(int column)
 {
-    g_autoptr(GPtrArray) choices = g_ptr_array_new();
-    for (guint i = 0; i < SP_FIGURE_COUNT; i++)
-        g_ptr_array_add(choices, (gpointer)sp_figure_names[i]);
-    do
-        g_ptr_array_add(choices, (gpointer)*more);
-    while (*more++);
-    if (!g_str_has_prefix(word, "gpu_"))
-        return sp_choice(option, word, (const char *const *)choices->pdata, error);
-    sp_usage_error(error, "%s %s is not offered: GPU times need the Python package", option, word);
-    return -1;
-}
-
-static bool parse_columns(Request *request, GArray *columns, GError **error)
-{
-    static const char *const more[] = {"region", "percent", "parent_percent", NULL};
-    for (char **word = given.columns; word && *word; word++) {
-        int column = choose_figure("--columns", *word, more, error);
-        if (column < 0)
-            return false;
-        if (column >= SP_FIGURE_P50 && column < SP_FIGURE_COUNT)
-            request->parts |= SP_TIMINGS_TREE_DURATIONS;
-        request->tree.columns = g_array_append_val(columns, column);
-    }
-    return true;
+    return column >= SP_FIGURE_P50 && column < SP_FIGURE_COUNT;
 }
 
 static bool parse_request(Request *request, GArray *columns, GError **error)
 {
-    static const char *const orders[] = {
-        [SP_ORDER_START] = "start", [SP_ORDER_NAME] = "name", NULL};
     static const char *const modes[] = {"coverage", "exclusive", NULL};
     if (given.metadata_only && given.regions_only)
         return sp_usage_error(error, "--metadata-only and --regions-only exclude each other");
     if (given.top < 0)
         return sp_usage_error(error, "--top takes a count, or 0 for all");
-    int sort = choose_figure("--sort", given.sort ? given.sort : "start", orders, error);
-    int mode = sort < 0 ? -1 : sp_choice("--percentage-mode", given.percentage_mode, modes, error);
-    if (mode < 0)
+    int mode = sp_choice("--percentage-mode", given.percentage_mode, modes, error);
+    if (mode < 0 || !sp_cli_parse_sort(given.sort, &request->order, error) ||
+        !sp_cli_parse_columns(given.columns, columns, error))
         return false;
-    request->order = (SpOrder){.kind = SP_ORDER_FIGURE, .figure = sort, .top = (guint)given.top};
+    request->order.top = (guint)given.top;
+    request->tree =
+        (SpTreeStyle){.columns = columns->len ? columns : NULL, .exclusive_percent = mode == 1};
     request->parts = SP_TIMINGS_DURATIONS | SP_TIMINGS_TREE | SP_TIMINGS_POOL_RECURSION;
-    if (sort >= SP_FIGURE_COUNT)
-        request->order.kind = sort - SP_FIGURE_COUNT;
-    else if (sort >= SP_FIGURE_P50)
+    bool needs_durations = is_percentile((int)request->order.figure);
+    for (guint i = 0; i < columns->len; i++)
+        needs_durations |= is_percentile(g_array_index(columns, int, i));
+    if (needs_durations)
         request->parts |= SP_TIMINGS_TREE_DURATIONS;
-    request->tree.exclusive_percent = mode == 1;
-    return parse_columns(request, columns, error);
+    return true;
 }
 
 static void print_text(const SpOverview *overview, const Request *request, const char *title)
@@ -179,14 +155,6 @@ static bool inspect_run(const char *const *paths, const Request *request, GError
     return true;
 }
 
-static bool are_whole_runs(const char *const *paths)
-{
-    for (const char *const *path = paths; *path; path++)
-        if (!sp_names_merged_file(*path))
-            return false;
-    return *paths;
-}
-
 static bool export_metadata(json_t *runs, GError **error)
 {
     g_autoptr(SpOutfile) file = sp_outfile_new(given.export_metadata, error);
@@ -202,7 +170,7 @@ static int run(const char *const *paths, GError **error)
     g_autoptr(json_t) exported = json_array();
     Request request = {.exported = exported};
     bool done = parse_request(&request, columns, error);
-    bool one_by_one = !given.json && are_whole_runs(paths);
+    bool one_by_one = !given.json && sp_cli_are_whole_runs(paths);
     if (done && !one_by_one)
         done = inspect_run(paths, &request, error);
     for (guint i = 0; done && one_by_one && paths[i]; i++) {

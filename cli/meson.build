@@ -10,10 +10,11 @@ cli_sources = files(
   'native_lines.c',
   'options.c',
   'recover.c',
+  'report.c',
+  'tree_options.c',
 )
 
 cli_library = declare_dependency(
-  compile_args: '-DSP_VERSION="@0@"'.format(meson.project_version()),
   link_with: static_library('cli', cli_sources, dependencies: tool_library),
   dependencies: tool_library,
 )

@@ -15,3 +15,4 @@ tool_sources += files(
   'terminal.c',
 )
 tool_dependencies += dependency('jansson', version: '>= 2.11')
+subdir('html')

@@ -1,6 +1,7 @@
 cmocka = dependency('cmocka')
 
 foreach name : [
+  'timeline',
   'utf8',
 ]
   test(name, executable('test_' + name, 'unit/test_' + name + '.c',

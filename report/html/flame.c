@@ -1,0 +1,58 @@
+#include "analysis/flame.h"
+
+#include "analysis/order.h"
+#include "analysis/units.h"
+#include "report/html/sections.h"
+
+enum { MAX_NODES = 15000, MAX_DEPTH = 400 };
+
+static const char *kind_name(const SpFlameNode *node)
+{
+    static const char *const names[] = {[SP_FLAME_ROOT] = "root",
+                                        [SP_FLAME_REGION] = "region",
+                                        [SP_FLAME_TRUNCATED] = "truncated",
+                                        [SP_FLAME_FUNCTION] = "function"};
+    return node->inlined ? "inlined" : names[node->kind];
+}
+
+static bool *widest_nodes(const SpFlame *flame)
+{
+    guint32 count = flame->nodes->len;
+    g_autofree double *weights = g_new(double, count);
+    for (guint32 i = 0; i < count; i++) {
+        const SpFlameNode *node = sp_flame_node(flame, i);
+        weights[i] = node->depth < MAX_DEPTH ? (double)node->total_ns : 0;
+    }
+    return sp_heaviest(weights, count, MAX_NODES);
+}
+
+json_t *sp_html_flame(SpHtmlReport *report)
+{
+    GError *error = NULL;
+    g_autoptr(SpFlame) flame = sp_flame_new(report->profile, report->options->filter, &error);
+    if (!flame)
+        sp_html_warn(report, "The flame graph", error);
+    if (!flame || sp_flame_node(flame, 0)->total_ns == 0)
+        return NULL;
+    g_autofree bool *kept = widest_nodes(flame);
+    json_t *nodes = json_array();
+    guint32 left_out = 0;
+    for (guint32 i = 0; i < flame->nodes->len; i++) {
+        const SpFlameNode *node = sp_flame_node(flame, i);
+        kept[i] &= i == 0 || kept[node->parent];
+        left_out += !kept[i] && node->total_ns > 0;
+        if (kept[i])
+            json_array_append_new(nodes,
+                                  json_pack("[iIIsIII]", (int)node->depth,
+                                            sp_html_text(report->names, node->name),
+                                            sp_html_region(report->names, node->region),
+                                            kind_name(node), (json_int_t)node->total_ns,
+                                            (json_int_t)node->self_ns, (json_int_t)node->count));
+    }
+    if (left_out)
+        sp_html_note(report,
+                     "The narrowest and deepest frames (%s) are left out, also of searches. Their "
+                     "time counts in their callers.",
+                     sp_count(left_out).text);
+    return json_pack("{sb so}", "sampled", flame->sampled, "nodes", nodes);
+}

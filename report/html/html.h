@@ -1,0 +1,31 @@
+/* The HTML report: one JSON value, and one page that shows such a value. */
+#ifndef SP_REPORT_HTML_H
+#define SP_REPORT_HTML_H
+
+#include "report/regions.h"
+
+/* All zeros gives the whole report, without source text. */
+typedef struct {
+    const SpFilter *filter;
+    SpSources *sources;
+    SpOrder order;         /* of the region tree; its `top` is not used */
+    const GArray *columns; /* as in SpTreeStyle */
+    bool my_code;          /* as in SpLinesOptions */
+    bool no_charts;
+    SpProgressFunc progress;
+} SpHtmlOptions;
+
+/* A ReportData of page/data.d.ts, of bounded size. The profile must be symbolized. */
+json_t *sp_html_data(const SpProfile *profile, const SpHtmlOptions *options, GError **error);
+
+/* For a server that builds on the page. Each text may be NULL. */
+typedef struct {
+    const char *script; /* runs after the page's own; it may call showReport(data) at any time */
+    const char *style;
+    bool may_fetch; /* from the page's own origin */
+} SpHtmlAdditions;
+
+/* `data` may be NULL if the added script brings it. `additions` may be NULL. */
+GString *sp_html_page(const json_t *data, const SpHtmlAdditions *additions);
+
+#endif

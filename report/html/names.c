@@ -1,0 +1,118 @@
+#include "report/html/names.h"
+
+#include "analysis/timeline.h"
+#include "report/terminal.h"
+
+#include <string.h>
+
+enum { MAX_REGIONS = 5000, TEXT_BUDGET = 1000000, LONGEST_TEXT = 600, LONGEST_OVER_BUDGET = 32 };
+
+#define ELLIPSIS "…"
+
+static gsize bytes_in_page(char byte)
+{
+    return byte == '<' ? 6 : byte == '"' || byte == '\\' ? 2 : 1;
+}
+
+static bool continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+static char *fitted(const char *text, gsize limit, SpCut cut, gsize *bytes, bool *was_cut)
+{
+    g_autofree char *safe = sp_text_safe(text);
+    gsize size = strlen(safe), kept = 0, cost = 0;
+    for (; kept < size && cost < limit; kept++)
+        cost += bytes_in_page(safe[cut == SP_CUT_END ? kept : size - 1 - kept]);
+    *bytes += cost + sizeof "\"\",";
+    if (kept == size)
+        return g_steal_pointer(&safe);
+    *was_cut = true;
+    while (continues_character(safe[cut == SP_CUT_END ? kept : size - kept]))
+        kept--;
+    return cut == SP_CUT_END ? g_strdup_printf("%.*s" ELLIPSIS, (int)kept, safe)
+                             : g_strconcat(ELLIPSIS, safe + size - kept, NULL);
+}
+
+json_t *sp_html_string(const char *text, gsize limit, gsize *bytes)
+{
+    gsize uncounted = 0;
+    bool was_cut = false;
+    g_autofree char *shown = fitted(text, limit, SP_CUT_END, bytes ? bytes : &uncounted, &was_cut);
+    return sp_json_text(shown);
+}
+
+static json_int_t text_id(SpHtmlNames *names, const char *text, SpCut cut)
+{
+    gpointer found;
+    if (g_hash_table_lookup_extended(names->text_ids, text, NULL, &found))
+        return GPOINTER_TO_UINT(found);
+    guint id = (guint)json_array_size(names->texts);
+    gsize limit = names->text_bytes < TEXT_BUDGET ? LONGEST_TEXT : LONGEST_OVER_BUDGET;
+    g_autofree char *shown = fitted(text, limit, cut, &names->text_bytes, &names->shortened);
+    json_array_append_new(names->texts, sp_json_text(shown));
+    g_hash_table_insert(names->text_ids, g_strdup(text), GUINT_TO_POINTER(id));
+    return id;
+}
+
+json_int_t sp_html_text(SpHtmlNames *names, const char *text)
+{
+    return text_id(names, text, SP_CUT_END);
+}
+
+json_int_t sp_html_path(SpHtmlNames *names, const char *path)
+{
+    return text_id(names, path, SP_CUT_START);
+}
+
+static json_t *region_json(SpHtmlNames *names, guint32 index)
+{
+    if (index == SP_NONE || index == SP_OTHER_REGIONS) {
+        const char *name = index == SP_NONE ? SP_NO_REGION_NAME : "(other regions)";
+        return json_pack("{sI sb}", "name", sp_html_text(names, name), "neutral", true);
+    }
+    const SpRegion *region = sp_profile_region(names->profile, index);
+    json_t *json = json_pack("{sI}", "name", sp_html_text(names, region->name));
+    if (region->source_file && region->source_line > 0) {
+        json_object_set_new(json, "file", json_integer(sp_html_path(names, region->source_file)));
+        json_object_set_new(json, "line", json_integer(region->source_line));
+    }
+    g_array_append_val(names->listed, index);
+    return json;
+}
+
+json_int_t sp_html_region(SpHtmlNames *names, guint32 region)
+{
+    if (region < SP_OTHER_REGIONS && names->listed->len >= MAX_REGIONS &&
+        !g_hash_table_contains(names->region_ids, GUINT_TO_POINTER(region))) {
+        names->crowded = true;
+        region = SP_OTHER_REGIONS;
+    }
+    gpointer found;
+    if (g_hash_table_lookup_extended(names->region_ids, GUINT_TO_POINTER(region), NULL, &found))
+        return GPOINTER_TO_UINT(found);
+    guint id = (guint)json_array_size(names->regions);
+    json_array_append_new(names->regions, region_json(names, region));
+    g_hash_table_insert(names->region_ids, GUINT_TO_POINTER(region), GUINT_TO_POINTER(id));
+    return id;
+}
+
+void sp_html_names_init(SpHtmlNames *names, const SpProfile *profile)
+{
+    *names = (SpHtmlNames){.profile = profile,
+                           .texts = json_array(),
+                           .regions = json_array(),
+                           .text_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                           .region_ids = g_hash_table_new(NULL, NULL),
+                           .listed = g_array_new(FALSE, FALSE, sizeof(guint32))};
+}
+
+void sp_html_names_clear(SpHtmlNames *names)
+{
+    json_decref(names->texts);
+    json_decref(names->regions);
+    g_hash_table_unref(names->text_ids);
+    g_hash_table_unref(names->region_ids);
+    g_array_unref(names->listed);
+}

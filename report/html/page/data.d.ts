@@ -1,0 +1,147 @@
+// The value that report/html/data.c builds. A section without data is absent. Times are in ns.
+
+/** An index into `texts`. */
+type TextId = number;
+/** An index into `regions`. */
+type RegionId = number;
+
+interface ReportData {
+  version: string;
+  texts: string[];
+  regions: Region[];
+  summary: Summary;
+  tree?: Tree;
+  lines?: Lines;
+  sources?: Sources;
+  timeline?: Timeline;
+  flame?: Flame;
+  imbalance?: Imbalance;
+}
+
+interface Noted {
+  /** Sentences on what was summed or left out. */
+  notes: string[];
+}
+
+/** The first ones take the most time. */
+interface Region {
+  name: TextId;
+  /** It stands for no region, or for many. */
+  neutral?: boolean;
+  file?: TextId;
+  line?: number;
+}
+
+interface Summary extends Noted {
+  title: string;
+  command: string;
+  hosts: string[];
+  hostCount: number;
+  started: string;
+  calls: number;
+  regionCount: number;
+  ranks: number;
+  threads: number;
+  durationNs: number;
+  state: "finished" | "running" | "not finalized";
+  sampling?: {
+    engine: string;
+    wallClock: boolean;
+    requestedHz: number;
+    deliveredHz: number | null;
+    samples: number;
+    lost: number;
+  };
+  warnings: string[];
+}
+
+interface Column {
+  title: string;
+  unit: "ns" | "count" | "percent";
+  shown: boolean;
+}
+
+/** Depth first. `open` counts the calls that never ended. */
+interface Tree extends Noted {
+  columns: Column[];
+  rows: {
+    region: RegionId;
+    depth: number;
+    percent: number | null;
+    open: number;
+    values: (number | null)[];
+  }[];
+}
+
+/** The entry without a file holds all of its region's lines that are not listed. */
+interface LineEntry {
+  /** Of all regions together; `region` is then the one with most of its time. */
+  overall?: boolean;
+  region: RegionId;
+  file?: TextId;
+  line: number;
+  function: TextId;
+  module: TextId;
+  samples: number;
+  ns: number;
+  /** The samples' weights in microseconds, squared and summed. */
+  squares: number;
+  inclusiveNs: number;
+}
+
+interface Lines extends Noted {
+  entries: LineEntry[];
+  sliceNs?: number;
+  /** For each slice of the time axis, runs of four: entry, samples, microseconds, squares. */
+  slices?: number[][];
+}
+
+interface Sources extends Noted {
+  files: { file: TextId; excerpts: { first: number; lines: string[] }[] }[];
+}
+
+interface Lane {
+  label: TextId;
+  binned: boolean;
+  sampled: boolean;
+  /** By depth. Of calls, runs of four: start after the last start, length, region, finished.
+   * Of bins: bins after the last, thousandths of the bin that are busy, region, calls. */
+  rows: number[][];
+}
+
+interface Timeline extends Noted {
+  endNs: number;
+  binNs: number;
+  lanes: Lane[];
+}
+
+type FlameNode = [
+  depth: number,
+  name: TextId,
+  region: RegionId,
+  kind: "root" | "region" | "function" | "inlined" | "truncated",
+  totalNs: number,
+  selfNs: number,
+  count: number,
+];
+
+/** Depth first. */
+interface Flame extends Noted {
+  sampled: boolean;
+  nodes: FlameNode[];
+}
+
+interface Imbalance extends Noted {
+  unit: "rank" | "thread";
+  sampled: boolean;
+  /** The first and last rank or thread of each column. */
+  columns: [number, number][];
+  rows: {
+    region: RegionId;
+    meanNs: number;
+    imbalance: number;
+    slowest: number;
+    /** The member of each column that is farthest from the mean, and its time. */
+    cells: ([number, number] | null)[];
+  }[];
+}

@@ -1,0 +1,123 @@
+// What was run, how far the numbers can be trusted, and where to look first.
+
+const SHOWN_WARNINGS = 4;
+
+/** @param {string} label @param {string} value @param {string} detail */
+function fact(label, value, detail) {
+  return element(
+    "div",
+    { class: "fact" },
+    element("dt", {}, label),
+    element("dd", {}, element("strong", {}, value), element("span", { class: "muted" }, detail)),
+  );
+}
+
+/** @param {Summary} summary */
+function factList(summary) {
+  const { sampling, durationNs, calls, state } = summary;
+  const facts = [
+    durationNs > 0 && fact("Duration", formatTime(durationNs), state),
+    fact("Ranks", formatCount(summary.ranks), formatCounted(summary.threads, "thread")),
+    fact(
+      "Region calls",
+      formatCount(calls),
+      calls ? `of ${formatCounted(summary.regionCount, "region")}` : "none timed",
+    ),
+    fact(
+      "Samples",
+      formatCount(sampling?.samples ?? 0),
+      sampling ? `${sampling.lost ? formatCount(sampling.lost) : "none"} lost` : "regions only",
+    ),
+  ];
+  if (sampling) {
+    const { deliveredHz, requestedHz, engine, wallClock } = sampling;
+    const how = [
+      deliveredHz ? `of ${formatCount(requestedHz)} asked` : "as asked",
+      engine,
+      wallClock && "wall clock",
+    ];
+    const rate = `${formatCount(deliveredHz || requestedHz)} Hz`;
+    facts.push(fact("Sample rate", rate, how.filter(Boolean).join(", ")));
+  }
+  return element("dl", { class: "facts" }, ...facts);
+}
+
+/** @param {string[]} warnings */
+function warningList(warnings) {
+  if (!warnings.length) return null;
+  /** @param {string[]} some */
+  const list = (some) => element("ul", {}, ...some.map((text) => element("li", {}, text)));
+  const rest = warnings.slice(SHOWN_WARNINGS);
+  return element(
+    "div",
+    { class: "warnings" },
+    element("strong", {}, formatCounted(warnings.length, "warning")),
+    list(warnings.slice(0, SHOWN_WARNINGS)),
+    rest.length > 0 &&
+      element("details", {}, element("summary", {}, `${rest.length} more`), list(rest)),
+  );
+}
+
+/** @param {View} view */
+function findings(view) {
+  const { lines, imbalance } = view.data;
+  const whole = { region: null, range: null };
+  const hottest = lines && rankLines(lines, whole).hot[0];
+  /** @param {Imbalance["rows"][0]} row */
+  const waitNs = (row) => row.meanNs * row.imbalance;
+  const uneven = imbalance?.rows
+    .filter(
+      (row) =>
+        !imbalance.sampled &&
+        row.imbalance >= 0.1 &&
+        waitNs(row) >= 0.02 * view.data.summary.durationNs,
+    )
+    .sort((a, b) => waitNs(b) - waitNs(a))[0];
+  return element(
+    "ul",
+    { class: "findings" },
+    hottest &&
+      element(
+        "li",
+        {},
+        lineLink(view, hottest, whole),
+        " takes ",
+        element("strong", {}, formatShare(hottest.share)),
+        ` of the sampled time (95% interval ${formatInterval(hottest.interval)}), chiefly in `,
+        view.regionLabel(hottest.region),
+      ),
+    uneven &&
+      element(
+        "li",
+        {},
+        element("a", { href: "#imbalance" }, `The slowest ${imbalance?.unit}, ${uneven.slowest},`),
+        " spends ",
+        element("strong", {}, formatShare(uneven.imbalance)),
+        " more than the mean in ",
+        view.regionLabel(uneven.region),
+      ),
+  );
+}
+
+/** @param {View} view */
+function summarySection(view) {
+  const { summary } = view.data;
+  const more = summary.hostCount - summary.hosts.length;
+  const hosts = summary.hosts.join(", ") + (more > 0 ? ` and ${formatCount(more)} more` : "");
+  const origin = [hosts, summary.started].filter(Boolean).join(" · ");
+  return element(
+    "section",
+    { id: "summary" },
+    element("h1", {}, summary.title),
+    element(
+      "p",
+      { class: "origin muted" },
+      summary.command !== "" && element("code", {}, summary.command),
+      origin !== "" && element("span", {}, origin),
+    ),
+    factList(summary),
+    findings(view),
+    warningList(summary.warnings),
+    noteList(summary.notes),
+  );
+}

@@ -1,0 +1,170 @@
+#include "analysis/units.h"
+#include "profile/visit.h"
+#include "report/html/sections.h"
+
+#include <math.h>
+
+enum { MAX_SLICES = 1024, MAX_CELLS = 80000 };
+
+typedef struct {
+    guint64 count;
+    double microseconds, squares;
+} Cell;
+
+typedef struct {
+    const SpHtmlReport *report;
+    GHashTable *tallies; /* one for each region path and stack, which decide a sample's entries */
+    const guint32 *in_region, *in_all;
+    Cell **rows; /* by entry, then by slice; NULL until it is sampled */
+    gsize row_count, slice_count;
+    gint64 slice_ns;
+    guint32 process;
+} Slicer;
+
+static guint hash_site(gconstpointer tally)
+{
+    const SpTally *site = tally;
+    return site->stack * 31 + site->region_path;
+}
+
+static gboolean same_site(gconstpointer left, gconstpointer right)
+{
+    const SpTally *a = left, *b = right;
+    return a->stack == b->stack && a->region_path == b->region_path;
+}
+
+/* One, two or five times a power of ten, so that ranges have round ends. */
+static gint64 round_width(gint64 span_ns)
+{
+    gint64 least = span_ns / MAX_SLICES + 1, power = 1;
+    while (5 * power < least)
+        power *= 10;
+    return power >= least ? power : 2 * power >= least ? 2 * power : 5 * power;
+}
+
+static void add_to_cell(Slicer *slicer, guint32 entry, gint64 slice, guint64 weight)
+{
+    if (!slicer->rows[entry])
+        slicer->rows[entry] = g_new0(Cell, slicer->slice_count + 1);
+    Cell *cell = &slicer->rows[entry][CLAMP(slice, 0, (gint64)slicer->slice_count - 1)];
+    double microseconds = (double)weight / 1e3;
+    cell->count++;
+    cell->microseconds += microseconds;
+    cell->squares += microseconds * microseconds;
+}
+
+static void add_sample(void *user, gint64 time_ns, const SpTally *sample)
+{
+    Slicer *slicer = user;
+    gpointer tally;
+    if (!sp_filter_keeps_thread(slicer->report->options->filter, sample->thread) ||
+        !g_hash_table_lookup_extended(slicer->tallies, sample, NULL, &tally))
+        return;
+    gint64 slice = sp_clocks_time(slicer->report->timeline->clocks, slicer->process, time_ns) /
+                   slicer->slice_ns;
+    add_to_cell(slicer, slicer->in_region[GPOINTER_TO_UINT(tally)], slice, sample->weight);
+    add_to_cell(slicer, slicer->in_all[GPOINTER_TO_UINT(tally)], slice, sample->weight);
+}
+
+static gsize count_cells(const Slicer *slicer)
+{
+    gsize count = 0;
+    for (gsize r = 0; r < slicer->row_count; r++)
+        for (gsize s = 0; slicer->rows[r] && s < slicer->slice_count; s++)
+            count += slicer->rows[r][s].count > 0;
+    return count;
+}
+
+static void join_pairs(Slicer *slicer)
+{
+    slicer->slice_count = (slicer->slice_count + 1) / 2;
+    slicer->slice_ns *= 2;
+    for (gsize r = 0; r < slicer->row_count; r++) {
+        Cell *row = slicer->rows[r];
+        if (!row)
+            continue;
+        for (gsize s = 0; s < slicer->slice_count; s++) {
+            Cell a = row[2 * s], b = row[2 * s + 1];
+            row[s] =
+                (Cell){a.count + b.count, a.microseconds + b.microseconds, a.squares + b.squares};
+        }
+        row[slicer->slice_count] = (Cell){0};
+    }
+}
+
+static json_int_t rounded(double value)
+{
+    return llround(MIN(value, (double)G_MAXINT64 / 2));
+}
+
+static json_t *slices_json(const Slicer *slicer)
+{
+    json_t *slices = json_array();
+    for (gsize s = 0; s < slicer->slice_count; s++) {
+        json_t *cells = json_array();
+        for (gsize r = 0; r < slicer->row_count; r++) {
+            const Cell *cell = slicer->rows[r] ? &slicer->rows[r][s] : NULL;
+            if (cell && cell->count)
+                sp_html_append_run(cells, (json_int_t[]){(json_int_t)r, (json_int_t)cell->count,
+                                                         rounded(cell->microseconds),
+                                                         rounded(cell->squares)});
+        }
+        json_array_append_new(slices, cells);
+    }
+    return slices;
+}
+
+/* Returns how many processes have times for their samples; 0 after an error. */
+static guint32 read_samples(SpHtmlReport *report, Slicer *slicer)
+{
+    const SpProfile *profile = report->profile;
+    guint32 timed = 0, untimed = 0;
+    for (guint32 p = 0; p < profile->processes->len; p++) {
+        const SpProcess *process = sp_profile_process(profile, p);
+        timed += process->has_sample_times;
+        untimed += process->has_samples && !process->has_sample_times;
+        slicer->process = p;
+        GError *error = NULL;
+        if (!sp_profile_visit_samples(profile, p, add_sample, slicer, &error)) {
+            sp_html_warn(report, "The filter by time", error);
+            return 0;
+        }
+        if (report->options->progress)
+            report->options->progress("placing samples in time", p + 1, profile->processes->len);
+    }
+    if (untimed)
+        sp_html_note(report, "The samples of %s have no times, so no time range holds them.",
+                     sp_counted(untimed, "file").text);
+    return timed;
+}
+
+void sp_html_add_slices(SpHtmlReport *report, json_t *section, const guint32 *in_region,
+                        const guint32 *in_all)
+{
+    g_autoptr(GHashTable) tallies = g_hash_table_new(hash_site, same_site);
+    for (guint32 t = 0; t < report->profile->tallies->len; t++)
+        if (in_region[t] != SP_NONE)
+            g_hash_table_insert(tallies, (void *)sp_profile_tally(report->profile, t),
+                                GUINT_TO_POINTER(t));
+    gsize row_count = json_array_size(json_object_get(section, "entries"));
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(rows, (gint)row_count);
+    gint64 end_ns = report->timeline->to_ns, slice_ns = round_width(end_ns);
+    Slicer slicer = {.report = report,
+                     .tallies = tallies,
+                     .in_region = in_region,
+                     .in_all = in_all,
+                     .rows = (Cell **)rows->pdata,
+                     .row_count = row_count,
+                     .slice_count = (gsize)((end_ns + slice_ns - 1) / slice_ns),
+                     .slice_ns = slice_ns};
+    if (read_samples(report, &slicer) == 0)
+        return;
+    while (count_cells(&slicer) > MAX_CELLS)
+        join_pairs(&slicer);
+    if (slicer.slice_ns > slice_ns)
+        sp_html_note(report, "Time ranges are widened to steps of %s.",
+                     sp_duration((double)slicer.slice_ns).text);
+    json_object_set_new(section, "sliceNs", json_integer(slicer.slice_ns));
+    json_object_set_new(section, "slices", slices_json(&slicer));
+}
