@@ -23,6 +23,7 @@ typedef struct {
 /* `spans` has one entry for each process. */
 SpClocks *sp_clocks_new(const SpProfile *profile, const SpSpan *spans);
 void sp_clocks_free(SpClocks *clocks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpClocks, sp_clocks_free)
 
 /* Times come from files, so the difference is held to a range in which sums cannot overflow. */
 gint64 sp_clocks_time(const SpClocks *clocks, guint32 process, gint64 own_ns);

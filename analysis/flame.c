@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     const SpProfile *profile;
+    bool by_line;
     GPtrArray *drafts;
     GHashTable *children;  /* Draft, by parent and identity */
     GHashTable *shortcuts; /* Shortcut */
@@ -27,7 +28,7 @@ typedef struct {
 static guint draft_hash(gconstpointer key)
 {
     const SpFlameNode *node = key;
-    return g_direct_hash(node->name) * 31U + node->parent * 2654435761U;
+    return (g_direct_hash(node->name) + node->at_line) * 31U + node->parent * 2654435761U;
 }
 
 static gboolean draft_equal(gconstpointer left, gconstpointer right)
@@ -35,7 +36,8 @@ static gboolean draft_equal(gconstpointer left, gconstpointer right)
     const SpFlameNode *a = left;
     const SpFlameNode *b = right;
     return a->parent == b->parent && a->name == b->name && a->kind == b->kind &&
-           a->module == b->module && a->inlined == b->inlined;
+           a->module == b->module && a->inlined == b->inlined && a->at_line == b->at_line &&
+           (a->at_line == 0 || a->file == b->file);
 }
 
 static guint shortcut_hash(gconstpointer key)
@@ -97,6 +99,7 @@ static Draft *intern_location(Builder *builder, Draft *parent, guint32 index)
                             .name = g_string_chunk_insert_const(builder->names, name),
                             .file = frame->file,
                             .line = frame->function_line,
+                            .at_line = builder->by_line ? frame->line : 0,
                             .region = parent->node.region,
                             .module = location->module,
                             .inlined = i + 1 < location->frame_count};
@@ -223,11 +226,12 @@ char *sp_flame_function_name(const SpProfile *profile, const SpLocation *locatio
     return g_strdup_printf(SP_UNKNOWN " [%s]", sp_profile_module(profile, location->module)->name);
 }
 
-SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *filter,
-                                   const SpTally *tallies, gsize count)
+static SpFlame *from_tallies(const SpProfile *profile, const SpFilter *filter,
+                             const SpTally *tallies, gsize count, bool by_line)
 {
     Builder builder;
     builder_init(&builder, profile);
+    builder.by_line = by_line;
     g_autofree Draft **of_path = g_new(Draft *, MAX(profile->region_paths->len, 1));
     of_path[SP_ROOT] = draft_at(&builder, 0);
     for (guint32 i = 1; i < profile->region_paths->len; i++) {
@@ -252,6 +256,12 @@ SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *fil
     return finish(&builder, true);
 }
 
+SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *filter,
+                                   const SpTally *tallies, gsize count)
+{
+    return from_tallies(profile, filter, tallies, count, false);
+}
+
 /* An input that holds only sums has no nesting to show. */
 static void add_flat_regions(Builder *builder, const SpTimings *timings)
 {
@@ -263,22 +273,15 @@ static void add_flat_regions(Builder *builder, const SpTimings *timings)
     }
 }
 
-SpFlame *sp_flame_new_from_timings(const SpProfile *profile, const SpTimings *timings)
+static void add_call_paths(Builder *builder, const SpTimings *timings)
 {
-    Builder builder;
-    builder_init(&builder, profile);
     guint32 count = timings->paths->len;
-    if (count <= 1) {
-        add_flat_regions(&builder, timings);
-        return finish(&builder, false);
-    }
-
     g_autofree Draft **of_path = g_new(Draft *, count);
     g_autofree guint64 *in_children = g_new0(guint64, count);
-    of_path[SP_ROOT] = draft_at(&builder, 0);
+    of_path[SP_ROOT] = draft_at(builder, 0);
     for (guint32 i = 1; i < count; i++) {
         const SpCallPath *path = sp_timings_path(timings, i);
-        of_path[i] = intern_region(&builder, of_path[path->parent], path->region);
+        of_path[i] = intern_region(builder, of_path[path->parent], path->region);
     }
     for (guint32 i = count; i-- > 1;) {
         const SpCallPath *path = sp_timings_path(timings, i);
@@ -287,7 +290,19 @@ SpFlame *sp_flame_new_from_timings(const SpProfile *profile, const SpTimings *ti
         of_path[i]->node.count += path->timing.sums.calls;
         in_children[path->parent] += total;
     }
-    return finish(&builder, false);
+}
+
+SpFlame *sp_flame_new_from_timings(const SpProfile *profile, const SpTimings *timings)
+{
+    Builder builder;
+    builder_init(&builder, profile);
+    if (timings->paths->len > 1)
+        add_call_paths(&builder, timings);
+    else
+        add_flat_regions(&builder, timings);
+    SpFlame *flame = finish(&builder, false);
+    flame->warnings = g_ptr_array_ref(timings->warnings);
+    return flame;
 }
 
 SpFlame *sp_flame_new(const SpProfile *profile, const SpFilter *filter, GError **error)
@@ -300,11 +315,20 @@ SpFlame *sp_flame_new(const SpProfile *profile, const SpFilter *filter, GError *
     return timings ? sp_flame_new_from_timings(profile, timings) : NULL;
 }
 
+SpFlame *sp_flame_new_by_line(const SpProfile *profile, const SpFilter *filter, GError **error)
+{
+    if (profile->tallies->len == 0)
+        return sp_flame_new(profile, filter, error);
+    return from_tallies(profile, filter, sp_profile_tally(profile, 0), profile->tallies->len, true);
+}
+
 void sp_flame_free(SpFlame *flame)
 {
     if (!flame)
         return;
     g_array_unref(flame->nodes);
+    if (flame->warnings)
+        g_ptr_array_unref(flame->warnings);
     g_string_chunk_free(flame->names);
     g_free(flame);
 }

@@ -20,6 +20,7 @@ typedef struct {
     const char *name; /* of a function without a symbol, "?? [module]" */
     const char *file; /* SP_UNKNOWN if unknown */
     guint32 line;     /* where the function or region is declared, or 0 */
+    guint32 at_line;  /* in a tree by line, where the function was sampled or made its call */
     guint32 region;   /* the innermost; SP_NONE for the root and outside every region */
     guint32 module;   /* of a function; else SP_NONE */
     bool inlined;
@@ -32,9 +33,10 @@ typedef struct {
 } SpFlameNode;
 
 typedef struct {
-    GArray *nodes;     /* SpFlameNode, depth first, siblings by name; node 0 is the root */
-    guint32 max_depth; /* of any node */
-    bool sampled;      /* the weights are sampled time; otherwise the time of regions' calls */
+    GArray *nodes;       /* SpFlameNode, depth first, siblings by name; node 0 is the root */
+    guint32 max_depth;   /* of any node */
+    bool sampled;        /* the weights are sampled time; otherwise the time of regions' calls */
+    GPtrArray *warnings; /* sentences on calls that the tree leaves out; may be NULL */
     GStringChunk *names;
 } SpFlame;
 
@@ -44,10 +46,21 @@ SpFlame *sp_flame_new(const SpProfile *profile, const SpFilter *filter, GError *
 /* Of `count` tallies or single samples of the profile, such as those of one time range. */
 SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *filter,
                                    const SpTally *tallies, gsize count);
+/* As sp_flame_new, but a function has a node for each of its lines. */
+SpFlame *sp_flame_new_by_line(const SpProfile *profile, const SpFilter *filter, GError **error);
 /* Of timings made with SP_TIMINGS_TREE. A call that never ended is as wide as its children. */
 SpFlame *sp_flame_new_from_timings(const SpProfile *profile, const SpTimings *timings);
 void sp_flame_free(SpFlame *flame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpFlame, sp_flame_free)
+
+/* For the trees of many single ranks, in time linear in their number. */
+typedef struct SpRankFlames SpRankFlames;
+SpRankFlames *sp_rank_flames_new(const SpProfile *profile, const SpFilter *filter);
+/* Of the processes from `first` to before `end`, which are one rank. */
+SpFlame *sp_rank_flames_build(const SpRankFlames *flames, guint32 first, guint32 end,
+                              GError **error);
+void sp_rank_flames_free(SpRankFlames *flames);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpRankFlames, sp_rank_flames_free)
 
 /* The name that the tree gives to a frame of a location. */
 char *sp_flame_function_name(const SpProfile *profile, const SpLocation *location,

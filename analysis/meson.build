@@ -7,6 +7,7 @@ tool_sources += files(
   'flame.c',
   'instructions.c',
   'lanes.c',
+  'flame_ranks.c',
   'line_callers.c',
   'line_ranks.c',
   'lines.c',

@@ -341,14 +341,19 @@ static void read_rank(void *user, guint index)
 
 SpTimings *sp_timings_new(const SpProfile *profile, const SpTimingsOptions *options, GError **error)
 {
-    guint processes = profile->processes->len;
-    g_autofree bool *split = g_new0(bool, processes);
+    return sp_timings_new_of_processes(profile, options, 0, profile->processes->len, error);
+}
+
+SpTimings *sp_timings_new_of_processes(const SpProfile *profile, const SpTimingsOptions *options,
+                                       guint32 first, guint32 end, GError **error)
+{
+    g_autofree bool *split = g_new0(bool, profile->processes->len);
     for (guint32 thread = 0; thread < profile->threads->len; thread++)
         if (!sp_filter_keeps_thread(options->filter, thread))
             split[sp_profile_thread(profile, thread)->process] = true;
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint32 i = 0; i <= processes; i++)
-        if (i == 0 || i == processes ||
+    for (guint32 i = first; i <= end; i++)
+        if (i == first || i == end ||
             sp_profile_process(profile, i)->rank != sp_profile_process(profile, i - 1)->rank)
             g_array_append_val(starts, i);
 

@@ -100,6 +100,9 @@ typedef struct {
 /* A rank whose calls cannot be read is left out with a warning; it is an error if none can. */
 SpTimings *sp_timings_new(const SpProfile *profile, const SpTimingsOptions *options,
                           GError **error);
+/* The same for the processes from `first` to before `end`, which are whole ranks. */
+SpTimings *sp_timings_new_of_processes(const SpProfile *profile, const SpTimingsOptions *options,
+                                       guint32 first, guint32 end, GError **error);
 void sp_timings_free(SpTimings *timings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpTimings, sp_timings_free)
 

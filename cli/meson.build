@@ -3,6 +3,7 @@ cli_sources = files(
   'annotate.c',
   'command.c',
   'commands.c',
+  'export.c',
   'help.c',
   'inputs.c',
   'inspect.c',
@@ -12,6 +13,7 @@ cli_sources = files(
   'recover.c',
   'report.c',
   'tree_options.c',
+  'runs.c',
 )
 
 cli_library = declare_dependency(

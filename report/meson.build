@@ -1,6 +1,21 @@
 tool_sources += files(
   'annotate.c',
+  'colours.c',
+  'csv.c',
+  'export/callgrind.c',
+  'export/chrome_trace.c',
+  'export/csv.c',
+  'export/export.c',
+  'export/flamegraph.c',
+  'export/folded.c',
+  'export/json.c',
+  'export/pprof.c',
+  'export/prof.c',
+  'export/speedscope.c',
+  'export/spool.c',
+  'gzip.c',
   'json.c',
+  'json_writer.c',
   'lines.c',
   'lines_json.c',
   'lines_text.c',
@@ -11,8 +26,11 @@ tool_sources += files(
   'regions_json.c',
   'regions_text.c',
   'regions_tree.c',
+  'svg.c',
   'table.c',
   'terminal.c',
+  'warnings.c',
 )
 tool_dependencies += dependency('jansson', version: '>= 2.11')
 subdir('html')
+tool_dependencies += dependency('zlib')

@@ -1,0 +1,147 @@
+#include "report/export/export.h"
+
+#include "cli/options.h"
+#include "cli/runs.h"
+
+#include <string.h>
+
+enum { UNSET = G_MININT, DEFAULT_WIDTH = 1200, MIN_WIDTH = 100, MAX_WIDTH = 100000 };
+enum { MAX_INDENT = 16, MAX_SUFFIX = 100 };
+
+static struct {
+    char *output;
+    char **labels;
+    gboolean no_samples, no_call_paths, fixed_width, gzip;
+    int width, indent;
+    double threshold;
+} given = {.width = UNSET, .indent = UNSET, .threshold = UNSET};
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output, "The folder to write to", "DIR"},
+    {"label", 0, 0, G_OPTION_ARG_STRING_ARRAY, &given.labels,
+     "The name of a run; repeat it for each run", "NAME"},
+    {"no-samples", 0, 0, G_OPTION_ARG_NONE, &given.no_samples,
+     "Export the calls of regions even if the run has samples", NULL},
+    {"no-call-paths", 0, 0, G_OPTION_ARG_NONE, &given.no_call_paths,
+     "prof: one entry for a region, whatever called it", NULL},
+    {"width", 0, 0, G_OPTION_ARG_INT, &given.width, "flamegraph: its width (default: 1200)",
+     "PIXELS"},
+    {"threshold", 0, 0, G_OPTION_ARG_DOUBLE, &given.threshold,
+     "flamegraph: leave out frames with less of the time (default: 0.1)", "PERCENT"},
+    {"fixed-width", 0, 0, G_OPTION_ARG_NONE, &given.fixed_width,
+     "flamegraph: keep that width instead of filling the window", NULL},
+    {"gzip", 0, 0, G_OPTION_ARG_NONE, &given.gzip, "json: compress it", NULL},
+    {"indent", 0, 0, G_OPTION_ARG_INT, &given.indent, "json: indent it (default: one line)", "N"},
+    {0},
+};
+
+static const SpExportKind *find_kind(const char *name, GError **error)
+{
+    if (g_strcmp0(name, "plot-data") == 0) {
+        sp_usage_error(error, "plot-data of the Python package is not offered here; "
+                              "csv and json hold the same numbers");
+        return NULL;
+    }
+    int index = sp_choice("KIND", name ? name : "", sp_export_kind_names, error);
+    return index < 0 ? NULL : sp_export_kinds[index];
+}
+
+static bool read_options(const SpExportKind *kind, const char *name, SpExportOptions *read,
+                         GError **error)
+{
+    const struct {
+        const char *name;
+        bool given;
+    } particular[] = {
+        {"no-call-paths", given.no_call_paths}, {"fixed-width", given.fixed_width},
+        {"width", given.width != UNSET},        {"threshold", given.threshold != UNSET},
+        {"indent", given.indent != UNSET},      {"gzip", given.gzip},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(particular); i++) {
+        if (particular[i].given &&
+            !(kind->options && g_strv_contains(kind->options, particular[i].name)))
+            return sp_usage_error(error, "--%s does not apply to %s", particular[i].name, name);
+    }
+    *read = (SpExportOptions){.no_call_paths = given.no_call_paths,
+                              .fixed_width = given.fixed_width,
+                              .gzip = given.gzip,
+                              .width = given.width == UNSET ? DEFAULT_WIDTH : given.width,
+                              .threshold = given.threshold == UNSET ? 0.1 : given.threshold,
+                              .indent = given.indent == UNSET ? -1 : given.indent};
+    if (read->width < MIN_WIDTH || read->width > MAX_WIDTH)
+        return sp_usage_error(error, "--width takes %d to %d pixels", MIN_WIDTH, MAX_WIDTH);
+    if (!(read->threshold >= 0 && read->threshold <= 100))
+        return sp_usage_error(error, "--threshold takes 0 to 100 percent");
+    if (given.indent != UNSET && (given.indent < 0 || given.indent > MAX_INDENT))
+        return sp_usage_error(error, "--indent takes 0 to %d spaces", MAX_INDENT);
+    return (given.output && *given.output) ||
+           sp_usage_error(error, "name the folder to write to with -o DIR");
+}
+
+/* Labels come from files too, so they may hold anything. */
+static const char *suffix_of(const SpRun *run, GHashTable *taken)
+{
+    GString *suffix = g_string_new("_");
+    for (const char *at = run->label; *at && suffix->len < MAX_SUFFIX; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        bool kept = g_unichar_isalnum(character) || strchr(".-", *at);
+        g_string_append_unichar(suffix, kept ? character : '_');
+    }
+    while (g_hash_table_contains(taken, suffix->str))
+        g_string_append_printf(suffix, "-%u", g_hash_table_size(taken) + 1);
+    char *text = g_string_free(suffix, false);
+    g_hash_table_add(taken, text);
+    return text;
+}
+
+static int run_export(const char *const *arguments, GError **error)
+{
+    g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    SpExport export = {.directory = given.output,
+                       .ranks_chosen = sp_shared_values.ranks != NULL,
+                       .progress = sp_cli_progress,
+                       .written = written,
+                       .warnings = warnings};
+    const SpExportKind *kind = find_kind(arguments[0], error);
+    if (!kind || !read_options(kind, arguments[0], &export.options, error))
+        return SP_EXIT_USAGE;
+    g_autoptr(GPtrArray) runs =
+        sp_cli_load_runs(arguments + 1, (const char *const *)given.labels,
+                         given.no_samples ? SP_NEED_REGIONS : SP_NEED_LINES, error);
+    if (!runs)
+        return SP_EXIT_FAILURE;
+
+    g_autoptr(GHashTable) suffixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bool done = true;
+    for (guint i = 0; done && i < runs->len; i++) {
+        export.run = g_ptr_array_index(runs, i);
+        export.suffix = runs->len > 1 ? suffix_of(export.run, suffixes) : "";
+        done = kind->write(&export, error);
+        sp_warnings_add_all(warnings, sp_sources_warnings(export.run->sources));
+    }
+    sp_cli_print_paths(written);
+    sp_cli_warnings(warnings);
+    return done ? SP_EXIT_OK : SP_EXIT_FAILURE;
+}
+
+const SpCommand sp_command_export = {
+    .name = "export",
+    .usage = "KIND [OPTION...] PATH... -o DIR",
+    .summary = "Write a profile in the format of another tool.",
+    .description =
+        "KIND is pprof, speedscope, chrome-trace (for Perfetto), flamegraph (SVG), folded, "
+        "callgrind, prof (for Python's pstats), csv or json. The weights are sampled time where "
+        "the run has samples, and otherwise the time of its regions. The files written are "
+        "listed on standard output.\n\n"
+        "chrome-trace and speedscope hold the single calls of the lowest rank, and prof and "
+        "flamegraph write a file for that rank and one for the sum of all; --ranks chooses "
+        "other ranks. The other kinds cover all ranks. Each folder or merged file is a run, "
+        "with files of its own.",
+    .example = "scope-profiler export pprof results/ -o out\n"
+               "scope-profiler export chrome-trace results/ -o out --ranks 0-3",
+    .options = options,
+    .kinds = sp_export_kind_names,
+    .shared_options = SP_OPTIONS_FILTERS | SP_OPTIONS_THREADS | SP_OPTIONS_SYMBOLS,
+    .run = run_export,
+};

@@ -1,0 +1,190 @@
+/* The Trace Event format of Chrome and Perfetto: calls as slices, and samples as instants. */
+#include "profile/visit.h"
+#include "report/export/export.h"
+#include "report/json_writer.h"
+
+#include <string.h>
+
+typedef struct {
+    const SpProfile *profile;
+    const SpFilter *filter;
+    const SpClocks *clocks;
+    char **of_region, **of_location; /* the fields that all its events share; made on first use */
+    bool *named;                     /* by thread */
+    guint32 process;
+    gint64 pid;
+    guint64 events; /* other than metadata */
+    FILE *out;
+} Writer;
+
+static char *shared_fields(const char *name, const char *category, const char *file, int line)
+{
+    g_autofree char *quoted_name = sp_json_quote(name);
+    g_autofree char *quoted_file = sp_json_quote(file ? file : "");
+    GString *fields = g_string_new(NULL);
+    g_string_printf(fields, "\"name\":%s,\"cat\":\"%s\",\"args\":{", quoted_name, category);
+    if (file && strcmp(file, SP_UNKNOWN) != 0)
+        g_string_append_printf(fields, "\"source_file\":%s,\"source_line\":%d,", quoted_file, line);
+    return g_string_free(fields, false);
+}
+
+static void write_name(const Writer *writer, const char *what, guint32 tid, const char *name)
+{
+    g_autofree char *quoted = sp_json_quote(name);
+    fprintf(writer->out,
+            "{\"name\":\"%s\",\"ph\":\"M\",\"pid\":%" G_GINT64_FORMAT
+            ",\"tid\":%u,\"args\":{\"name\":%s}}",
+            what, writer->pid, tid, quoted);
+}
+
+/* Exactly: a double would lose nanoseconds. */
+static void write_microseconds(FILE *out, const char *key, guint64 ns)
+{
+    fprintf(out, "\"%s\":%" G_GUINT64_FORMAT ".%03u,", key, ns / 1000, (guint)(ns % 1000));
+}
+
+static void start_event(Writer *writer, char phase, guint32 thread_index, gint64 time_ns)
+{
+    const SpThread *thread = sp_profile_thread(writer->profile, thread_index);
+    if (!writer->named[thread_index]) {
+        g_autofree char *name = sp_export_thread_name(thread);
+        fputs(",\n", writer->out);
+        write_name(writer, "thread_name", thread->number, name);
+        writer->named[thread_index] = true;
+    }
+    fprintf(writer->out, ",\n{\"ph\":\"%c\",\"pid\":%" G_GINT64_FORMAT ",\"tid\":%u,", phase,
+            writer->pid, thread->number);
+    gint64 on_axis = sp_clocks_time(writer->clocks, writer->process, time_ns);
+    write_microseconds(writer->out, "ts", (guint64)MAX(on_axis, 0));
+    writer->events++;
+}
+
+/* A slice that begins and never ends is shown as unfinished. */
+static void write_call(Writer *writer, const struct sp_call *call, const int64_t *end_ns)
+{
+    if (!sp_filter_keeps_region(writer->filter, call->region) ||
+        !sp_filter_keeps_thread(writer->filter, call->thread))
+        return;
+    const SpRegion *region = sp_profile_region(writer->profile, call->region);
+    char **fields = &writer->of_region[call->region];
+    if (!*fields)
+        *fields =
+            shared_fields(region->name, "scope-profiler", region->source_file, region->source_line);
+    start_event(writer, end_ns ? 'X' : 'B', call->thread, call->start_ns);
+    if (end_ns)
+        write_microseconds(writer->out, "dur",
+                           (guint64)MAX(*end_ns, call->start_ns) - (guint64)call->start_ns);
+    fprintf(writer->out, "%s\"rank\":%d}}", *fields,
+            sp_profile_process(writer->profile, writer->process)->rank);
+}
+
+static void on_begin(void *writer G_GNUC_UNUSED, struct sp_call *call G_GNUC_UNUSED,
+                     const struct sp_call *parent G_GNUC_UNUSED)
+{
+}
+
+static void on_end(void *writer, const struct sp_call *call, int64_t end_ns,
+                   const struct sp_call *crossed G_GNUC_UNUSED)
+{
+    write_call(writer, call, &end_ns);
+}
+
+/* A call whose end was lost in a gap would seem to hold everything after it. */
+static void on_abandon(void *writer, const struct sp_call *call, bool at_last)
+{
+    if (at_last)
+        write_call(writer, call, NULL);
+}
+
+static void on_sample(void *user, gint64 time_ns, const SpTally *sample)
+{
+    Writer *writer = user;
+    const SpProfile *profile = writer->profile;
+    guint32 index = sp_profile_stack(profile, sample->stack)->location;
+    /* A program that still runs has gone on to places that were not symbolized. */
+    if (index == SP_NONE || !sp_filter_keeps_tally(writer->filter, sample) ||
+        sp_profile_location(profile, index)->frame_count == 0)
+        return;
+    char **fields = &writer->of_location[index];
+    if (!*fields) {
+        const SpLocation *location = sp_profile_location(profile, index);
+        const SpFrame *frame = sp_profile_frame(profile, location->first_frame);
+        g_autofree char *name = sp_flame_function_name(profile, location, frame);
+        *fields = shared_fields(name, "sample", frame->file, (int)frame->line);
+    }
+    start_event(writer, 'i', sample->thread, time_ns);
+    fprintf(writer->out, "\"s\":\"t\",%s\"weight_ns\":%" G_GUINT64_FORMAT "}}", *fields,
+            sample->weight);
+}
+
+/* The first process of a rank has the rank as its id; further ones follow the highest rank. */
+static bool write_process(Writer *writer, guint32 index, GError **error)
+{
+    const SpProfile *profile = writer->profile;
+    const SpProcess *process = sp_profile_process(profile, index);
+    bool further = index > 0 && sp_profile_process(profile, index - 1)->rank == process->rank;
+    gint64 highest = sp_profile_process(profile, profile->processes->len - 1)->rank;
+    g_autofree char *name = further ? g_strdup_printf("rank %d pid %d", process->rank, process->pid)
+                                    : g_strdup_printf("rank %d", process->rank);
+    writer->process = index;
+    writer->pid = further ? highest + index : process->rank;
+    fputs(index > 0 ? ",\n" : "\n", writer->out);
+    write_name(writer, "process_name", 0, name);
+
+    struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, writer};
+    if (process->has_calls && !sp_profile_visit_calls(profile, index, &visitor, error))
+        return false;
+    return profile->tallies->len == 0 ||
+           sp_profile_visit_samples(profile, index, on_sample, writer, error);
+}
+
+static GPtrArray *texts_new(guint count)
+{
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(texts, (int)count);
+    return texts;
+}
+
+static bool write_trace(const SpExport *export, const void *data G_GNUC_UNUSED, FILE *out,
+                        GError **error)
+{
+    const SpProfile *profile = export->run->profile;
+    guint32 count = sp_export_detailed_count(export);
+    g_autoptr(SpClocks) clocks = sp_export_clocks(export, count, error);
+    if (!clocks)
+        return false;
+    g_autoptr(GPtrArray) of_region = texts_new(profile->regions->len);
+    g_autoptr(GPtrArray) of_location = texts_new(profile->locations->len);
+    g_autofree bool *named = g_new0(bool, profile->threads->len);
+    Writer writer = {.profile = profile,
+                     .filter = export->run->filter,
+                     .clocks = clocks,
+                     .of_region = (char **)of_region->pdata,
+                     .of_location = (char **)of_location->pdata,
+                     .named = named,
+                     .out = out};
+
+    g_autofree char *label = sp_json_quote(export->run->label);
+    fprintf(out,
+            "{\"displayTimeUnit\":\"ms\",\"metadata\":{\"name\":%s,\"exporter\":\"" SP_EXPORTER
+            "\"},\"traceEvents\":[",
+            label);
+    for (guint32 p = 0; p < count; p++) {
+        if (!write_process(&writer, p, error))
+            return false;
+        export->progress("exporting", p + 1, count);
+    }
+    fputs("\n]}\n", out);
+    if (writer.events == 0)
+        sp_warnings_add(export->warnings,
+                        "%s: the trace is empty, for want of single calls or samples with times",
+                        export->run->label);
+    return true;
+}
+
+static bool write_chrome_trace(const SpExport *export, GError **error)
+{
+    return sp_export_file(export, "profile", ".trace.json", write_trace, NULL, error);
+}
+
+const SpExportKind sp_export_chrome_trace = {.write = write_chrome_trace};

@@ -1,0 +1,70 @@
+/* Files for other tools. Each kind is one source file, and one line of the table in export.c. */
+#ifndef SP_REPORT_EXPORT_EXPORT_H
+#define SP_REPORT_EXPORT_EXPORT_H
+
+#include "analysis/clocks.h"
+#include "analysis/flame.h"
+#include "report/run.h"
+#include "report/warnings.h"
+
+#include <stdio.h>
+
+#define SP_EXPORTER "scope-profiler@" SP_VERSION
+
+typedef struct {
+    bool no_call_paths, fixed_width, gzip;
+    int width;        /* pixels */
+    double threshold; /* percent */
+    int indent;       /* negative for one line */
+} SpExportOptions;
+
+/* The export of one run. */
+typedef struct {
+    const SpRun *run;
+    SpExportOptions options;
+    const char *directory;
+    const char *suffix; /* for file names: "" for a lone run, else "_LABEL" */
+    bool ranks_chosen;  /* by the user; otherwise only the lowest rank is written in detail */
+    SpProgressFunc progress;
+    GPtrArray *written;  /* paths, to which the export adds */
+    GPtrArray *warnings; /* sentences, likewise */
+} SpExport;
+
+typedef struct {
+    const char *const *options; /* NULL, or the NULL-ended options that only some kinds take */
+    bool (*write)(const SpExport *export, GError **error);
+} SpExportKind;
+
+/* NULL-ended, in the same order. */
+extern const SpExportKind *const sp_export_kinds[];
+extern const char *const sp_export_kind_names[];
+
+/* What follows is for the kinds. */
+
+typedef bool (*SpExportWriter)(const SpExport *export, const void *data, FILE *out, GError **error);
+/* Writes STEM, the run's suffix, ENDING in the directory, whole or not at all. */
+bool sp_export_file(const SpExport *export, const char *stem, const char *ending,
+                    SpExportWriter write, const void *data, GError **error);
+
+typedef struct {
+    const SpFlame *flame;
+    const char *title; /* the run and its ranks */
+} SpExportTree;
+/* Gives an SpExportTree to `write` for each rank written in detail, under the ending
+ * "_rank<N>EXTENSION", and for the sum of several ranks under EXTENSION alone. */
+bool sp_export_trees(const SpExport *export, const char *stem, const char *extension,
+                     SpExportWriter write, GError **error);
+
+/* With `by_rank`. Passes on its warnings. */
+SpTimings *sp_export_timings(const SpExport *export, GError **error);
+
+/* The processes written in detail are the first so many. Warns of the rest. */
+guint32 sp_export_detailed_count(const SpExport *export);
+/* The process after the last one that has this one's rank. */
+guint32 sp_export_next_rank(const SpProfile *profile, guint32 process);
+/* The axis for the first `count` processes. */
+SpClocks *sp_export_clocks(const SpExport *export, guint32 count, GError **error);
+/* "thread 1 (io)" */
+char *sp_export_thread_name(const SpThread *thread);
+
+#endif
