@@ -82,6 +82,18 @@ SpFilter *sp_filter_new(const SpProfile *profile, const SpFilterOptions *options
     return g_steal_pointer(&filter);
 }
 
+SpFilter *sp_filter_new_of_processes(const SpFilter *filter, guint32 first, guint32 end)
+{
+    const SpProfile *profile = filter->profile;
+    SpFilter *copy = sp_filter_new(profile, &(SpFilterOptions){0}, NULL);
+    memcpy(copy->regions, filter->regions, (profile->regions->len + 1) * sizeof(bool));
+    for (guint32 i = 0; i < profile->threads->len; i++) {
+        guint32 process = sp_profile_thread(profile, i)->process;
+        copy->threads[i] = filter->threads[i] && process >= first && process < end;
+    }
+    return copy;
+}
+
 void sp_filter_free(SpFilter *filter)
 {
     if (!filter)

@@ -13,6 +13,8 @@ typedef struct {
 } SpFilterOptions;
 
 SpFilter *sp_filter_new(const SpProfile *profile, const SpFilterOptions *options, GError **error);
+/* A copy that keeps only threads of the processes from `first` to before `end`. */
+SpFilter *sp_filter_new_of_processes(const SpFilter *filter, guint32 first, guint32 end);
 void sp_filter_free(SpFilter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpFilter, sp_filter_free)
 

@@ -61,7 +61,7 @@ void sp_spread_merge(SpSpread *into, const SpSpread *from)
     sp_add_ns(&into->sum_ns, from->sum_ns);
 }
 
-static void merge_timing(SpTiming *into, const SpTiming *from, guint exact_limit)
+void sp_timing_merge(SpTiming *into, const SpTiming *from, guint exact_limit)
 {
     bool only = into->sums.calls == into->dropped;
     if (from->sums.calls > from->dropped) {
@@ -85,7 +85,8 @@ static void merge_timing(SpTiming *into, const SpTiming *from, guint exact_limit
 
 static void merge_region(SpTimings *into, guint32 region, const SpTiming *from)
 {
-    merge_timing(&g_array_index(into->regions, SpTiming, region), from, into->index->exact_limit);
+    sp_timing_merge(&g_array_index(into->regions, SpTiming, region), from,
+                    into->index->exact_limit);
     into->calls += from->sums.calls;
     into->dropped += from->dropped;
     into->unfinished += from->unfinished;
@@ -98,8 +99,8 @@ static void merge_paths(SpTimings *into, const GArray *paths)
         const SpCallPath *path = &g_array_index(paths, SpCallPath, i);
         merged[i] = sp_call_paths_reach(into->paths, into->index->children, merged[path->parent],
                                         path->region, G_MAXUINT);
-        merge_timing(&g_array_index(into->paths, SpCallPath, merged[i]).timing, &path->timing,
-                     into->index->exact_limit);
+        sp_timing_merge(&g_array_index(into->paths, SpCallPath, merged[i]).timing, &path->timing,
+                        into->index->exact_limit);
     }
 }
 

@@ -124,6 +124,9 @@ static inline const SpCallPath *sp_timings_path(const SpTimings *timings, guint3
 void sp_list_depth_first(const SpTimings *timings, const guint32 *children, const guint32 *siblings,
                          GArray *order);
 
+/* Adds other calls. `into` gets durations of its own, up to that limit, if `from` has them. */
+void sp_timing_merge(SpTiming *into, const SpTiming *from, guint exact_limit);
+
 /* In ns; NAN without calls. The deviation is that of the population. */
 double sp_timing_mean(const SpTiming *timing);
 double sp_timing_deviation(const SpTiming *timing);

@@ -9,6 +9,7 @@
     VERB(recover) \
     VERB(inspect) \
     VERB(report) \
+    VERB(plot) \
     VERB(export) \
     VERB(help)
 // clang-format on

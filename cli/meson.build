@@ -10,6 +10,8 @@ cli_sources = files(
   'messages.c',
   'native_lines.c',
   'options.c',
+  'plot.c',
+  'plot_options.c',
   'recover.c',
   'report.c',
   'tree_options.c',

@@ -145,6 +145,15 @@ SP_PROFILE_ACCESSOR(SpFrame, frame, frames)
 SP_PROFILE_ACCESSOR(SpStack, stack, stacks)
 SP_PROFILE_ACCESSOR(SpTally, tally, tallies)
 
+/* The process after the last one that has this one's rank. */
+static inline guint32 sp_profile_next_rank(const SpProfile *profile, guint32 process)
+{
+    int rank = sp_profile_process(profile, process)->rank;
+    while (process < profile->processes->len && sp_profile_process(profile, process)->rank == rank)
+        process++;
+    return process;
+}
+
 SpProfile *sp_profile_new(void);
 void sp_profile_free(SpProfile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpProfile, sp_profile_free)

@@ -12,6 +12,18 @@
 bool sp_profile_visit_calls(const SpProfile *profile, guint32 process,
                             const struct sp_call_visitor *visitor, GError **error);
 
+/* For visitors that have no use for these two. */
+static inline void sp_ignore_begin(void *user G_GNUC_UNUSED, struct sp_call *call G_GNUC_UNUSED,
+                                   const struct sp_call *parent G_GNUC_UNUSED)
+{
+}
+
+static inline void sp_ignore_abandon(void *user G_GNUC_UNUSED,
+                                     const struct sp_call *call G_GNUC_UNUSED,
+                                     bool at_last G_GNUC_UNUSED)
+{
+}
+
 /* One sample as a tally with count 1. Needs has_sample_times; otherwise nothing is visited. */
 typedef void (*SpSampleFunc)(void *user, gint64 time_ns, const SpTally *sample);
 bool sp_profile_visit_samples(const SpProfile *profile, guint32 process, SpSampleFunc visit,

@@ -22,6 +22,22 @@ tool_sources += files(
   'listing.c',
   'names.c',
   'outfile.c',
+  'plot/axis.c',
+  'plot/chart.c',
+  'plot/durations.c',
+  'plot/figure.c',
+  'plot/figure_save.c',
+  'plot/flame_chart.c',
+  'plot/flame_graph.c',
+  'plot/gantt.c',
+  'plot/histogram.c',
+  'plot/imbalance.c',
+  'plot/lines.c',
+  'plot/plot.c',
+  'plot/rank_heatmap.c',
+  'plot/speedup.c',
+  'plot/strip.c',
+  'plot/timeseries.c',
   'quality.c',
   'regions_json.c',
   'regions_text.c',
@@ -34,3 +50,4 @@ tool_sources += files(
 tool_dependencies += dependency('jansson', version: '>= 2.11')
 subdir('html')
 tool_dependencies += dependency('zlib')
+tool_dependencies += dependency('cairo', version: '>= 1.14')

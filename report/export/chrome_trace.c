@@ -78,11 +78,6 @@ static void write_call(Writer *writer, const struct sp_call *call, const int64_t
             sp_profile_process(writer->profile, writer->process)->rank);
 }
 
-static void on_begin(void *writer G_GNUC_UNUSED, struct sp_call *call G_GNUC_UNUSED,
-                     const struct sp_call *parent G_GNUC_UNUSED)
-{
-}
-
 static void on_end(void *writer, const struct sp_call *call, int64_t end_ns,
                    const struct sp_call *crossed G_GNUC_UNUSED)
 {
@@ -131,7 +126,7 @@ static bool write_process(Writer *writer, guint32 index, GError **error)
     fputs(index > 0 ? ",\n" : "\n", writer->out);
     write_name(writer, "process_name", 0, name);
 
-    struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, writer};
+    struct sp_call_visitor visitor = {sp_ignore_begin, on_end, on_abandon, writer};
     if (process->has_calls && !sp_profile_visit_calls(profile, index, &visitor, error))
         return false;
     return profile->tallies->len == 0 ||

@@ -47,18 +47,10 @@ SpTimings *sp_export_timings(const SpExport *export, GError **error)
     return timings;
 }
 
-guint32 sp_export_next_rank(const SpProfile *profile, guint32 process)
-{
-    int rank = sp_profile_process(profile, process)->rank;
-    while (process < profile->processes->len && sp_profile_process(profile, process)->rank == rank)
-        process++;
-    return process;
-}
-
 static guint32 detailed_count(const SpExport *export)
 {
     const SpProfile *profile = export->run->profile;
-    return export->ranks_chosen ? profile->processes->len : sp_export_next_rank(profile, 0);
+    return export->ranks_chosen ? profile->processes->len : sp_profile_next_rank(profile, 0);
 }
 
 guint32 sp_export_detailed_count(const SpExport *export)
@@ -90,19 +82,19 @@ bool sp_export_trees(const SpExport *export, const char *stem, const char *exten
 {
     const SpProfile *profile = export->run->profile;
     const SpFilter *filter = export->run->filter;
-    if (sp_export_next_rank(profile, 0) < profile->processes->len &&
+    if (sp_profile_next_rank(profile, 0) < profile->processes->len &&
         !write_tree(export, stem, extension, write, sp_flame_new(profile, filter, error),
                     "all ranks", error))
         return false;
 
     g_autoptr(SpRankFlames) flames = sp_rank_flames_new(profile, filter);
     guint32 count = detailed_count(export);
-    for (guint32 p = 0; p < count; p = sp_export_next_rank(profile, p)) {
+    for (guint32 p = 0; p < count; p = sp_profile_next_rank(profile, p)) {
         int rank = sp_profile_process(profile, p)->rank;
         g_autofree char *ending = g_strdup_printf("_rank%d%s", rank, extension);
         g_autofree char *ranks = g_strdup_printf("rank %d", rank);
         if (!write_tree(export, stem, ending, write,
-                        sp_rank_flames_build(flames, p, sp_export_next_rank(profile, p), error),
+                        sp_rank_flames_build(flames, p, sp_profile_next_rank(profile, p), error),
                         ranks, error))
             return false;
         export->progress("exporting", p + 1, count);
@@ -128,18 +120,13 @@ static void measure_end(void *span, const struct sp_call *call G_GNUC_UNUSED, in
     widen(span, end_ns);
 }
 
-static void measure_abandon(void *span, const struct sp_call *call, bool at_last G_GNUC_UNUSED)
-{
-    widen(span, call->start_ns);
-}
-
 SpClocks *sp_export_clocks(const SpExport *export, guint32 count, GError **error)
 {
     const SpProfile *profile = export->run->profile;
     g_autofree SpSpan *spans = g_new(SpSpan, profile->processes->len);
     for (guint32 p = 0; p < profile->processes->len; p++) {
         const SpProcess *process = sp_profile_process(profile, p);
-        struct sp_call_visitor visitor = {measure_begin, measure_end, measure_abandon, &spans[p]};
+        struct sp_call_visitor visitor = {measure_begin, measure_end, sp_ignore_abandon, &spans[p]};
         spans[p] = (SpSpan){G_MAXINT64, G_MININT64};
         if (p >= count)
             continue;

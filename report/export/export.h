@@ -60,8 +60,6 @@ SpTimings *sp_export_timings(const SpExport *export, GError **error);
 
 /* The processes written in detail are the first so many. Warns of the rest. */
 guint32 sp_export_detailed_count(const SpExport *export);
-/* The process after the last one that has this one's rank. */
-guint32 sp_export_next_rank(const SpProfile *profile, guint32 process);
 /* The axis for the first `count` processes. */
 SpClocks *sp_export_clocks(const SpExport *export, guint32 count, GError **error);
 /* "thread 1 (io)" */

@@ -20,11 +20,6 @@ typedef struct {
     gint64 first_thread, next_thread;
 } Writer;
 
-static void on_begin(void *writer G_GNUC_UNUSED, struct sp_call *call G_GNUC_UNUSED,
-                     const struct sp_call *parent G_GNUC_UNUSED)
-{
-}
-
 static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
                    const struct sp_call *crossed G_GNUC_UNUSED)
 {
@@ -37,11 +32,6 @@ static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
     gint64 record[COLUMNS] = {call->start_ns, end_ns, thread};
     writer->next_thread = MAX(writer->next_thread, thread + 1);
     sp_spool_add(writer->spool, call->region, record);
-}
-
-static void on_abandon(void *writer G_GNUC_UNUSED, const struct sp_call *call G_GNUC_UNUSED,
-                       bool at_last G_GNUC_UNUSED)
-{
 }
 
 static void write_cell(void *user, const void *record)
@@ -91,9 +81,9 @@ static bool write_row(Writer *writer, const SpRegionSums *row, GError **error)
 static bool read_rank(Writer *writer, guint32 first, GError **error)
 {
     const SpProfile *profile = writer->run->profile;
-    struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, writer};
+    struct sp_call_visitor visitor = {sp_ignore_begin, on_end, sp_ignore_abandon, writer};
     writer->next_thread = 0;
-    for (guint32 p = first, end = sp_export_next_rank(profile, first); p < end; p++) {
+    for (guint32 p = first, end = sp_profile_next_rank(profile, first); p < end; p++) {
         writer->first_thread = writer->next_thread;
         if (sp_profile_process(profile, p)->has_calls &&
             !sp_profile_visit_calls(profile, p, &visitor, error))
@@ -109,7 +99,7 @@ static bool write_regions(const SpExport *export, Writer *writer, const GArray *
     const SpRegionSums *all = (const SpRegionSums *)rows->data;
     guint next = 0;
     sp_json_open(&writer->json, "regions", '[');
-    for (guint32 p = 0; p < profile->processes->len; p = sp_export_next_rank(profile, p)) {
+    for (guint32 p = 0; p < profile->processes->len; p = sp_profile_next_rank(profile, p)) {
         guint32 rank = (guint32)sp_profile_process(profile, p)->rank;
         if (next == rows->len || all[next].where != rank)
             continue;

@@ -214,10 +214,10 @@ static bool put_regions(Writer *writer, const SpFilter *filter, GError **error)
                            (guint32)MAX(region->source_line, 0));
     }
     g_autoptr(SpRankFlames) flames = sp_rank_flames_new(profile, filter);
-    for (guint32 p = 0; p < profile->processes->len; p = sp_export_next_rank(profile, p)) {
+    for (guint32 p = 0; p < profile->processes->len; p = sp_profile_next_rank(profile, p)) {
         int rank = sp_profile_process(profile, p)->rank;
         g_autoptr(SpFlame) flame =
-            sp_rank_flames_build(flames, p, sp_export_next_rank(profile, p), error);
+            sp_rank_flames_build(flames, p, sp_profile_next_rank(profile, p), error);
         if (!flame)
             return false;
         put_region_tree(writer, flame, rank);

@@ -1,0 +1,166 @@
+#include "report/plot/drawing.h"
+#include "report/terminal.h"
+
+#include <math.h>
+
+/* More characters than fit across a page; fewer than say anything. */
+enum { MOST_CHARACTERS = 400, FEWEST_CHARACTERS = 3 };
+
+static void clear_label(void *label)
+{
+    g_free(((SpLabel *)label)->text);
+}
+
+SpFigure *sp_figure_new(void)
+{
+    cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_A8, 1, 1);
+    SpDrawing *drawing = g_new(SpDrawing, 1);
+    *drawing = (SpDrawing){.points = g_array_new(false, false, sizeof(SpPoint)),
+                           .shapes = g_array_new(false, false, sizeof(SpShape)),
+                           .labels = g_array_new(false, false, sizeof(SpLabel)),
+                           .ruler = cairo_create(surface)};
+    g_array_set_clear_func(drawing->labels, clear_label);
+    cairo_surface_destroy(surface);
+    SpFigure *figure = g_new(SpFigure, 1);
+    *figure = (SpFigure){SP_FIGURE_MARGIN, drawing};
+    return figure;
+}
+
+void sp_figure_free(SpFigure *figure)
+{
+    if (!figure)
+        return;
+    g_array_unref(figure->drawing->points);
+    g_array_unref(figure->drawing->shapes);
+    g_array_unref(figure->drawing->labels);
+    cairo_destroy(figure->drawing->ruler);
+    g_free(figure->drawing);
+    g_free(figure);
+}
+
+static void add_shape(SpFigure *figure, const SpPoint *points, guint count, SpPen pen,
+                      double opacity)
+{
+    if (count < 2)
+        return;
+    SpShape shape = {figure->drawing->points->len, count, pen, opacity};
+    g_array_append_vals(figure->drawing->points, points, count);
+    g_array_append_val(figure->drawing->shapes, shape);
+}
+
+void sp_figure_area(SpFigure *figure, const SpPoint *points, guint count, SpColour colour,
+                    double opacity)
+{
+    add_shape(figure, points, count, (SpPen){.colour = colour}, opacity);
+}
+
+void sp_figure_box(SpFigure *figure, SpBox box, SpColour colour, double opacity)
+{
+    double right = box.x + box.width;
+    double bottom = box.y + box.height;
+    SpPoint corners[] = {{box.x, box.y}, {right, box.y}, {right, bottom}, {box.x, bottom}};
+    if (box.width > 0 && box.height > 0)
+        sp_figure_area(figure, corners, G_N_ELEMENTS(corners), colour, opacity);
+}
+
+void sp_figure_line(SpFigure *figure, const SpPoint *points, guint count, SpPen pen)
+{
+    add_shape(figure, points, count, pen, 1);
+}
+
+void sp_figure_segment(SpFigure *figure, SpPoint from, SpPoint to, SpPen pen)
+{
+    sp_figure_line(figure, (SpPoint[]){from, to}, 2, pen);
+}
+
+void sp_figure_marker(SpFigure *figure, SpPoint at, guint shape, SpColour colour)
+{
+    enum { MOST_CORNERS = 12 };
+    static const struct {
+        guint corners;
+        double radius, turn;
+    } shapes[] = {{MOST_CORNERS, 2.1, 0}, {4, 2.6, 0.5}, {3, 2.9, 0}, {4, 2.7, 0}, {3, 2.9, 0.5}};
+    shape %= G_N_ELEMENTS(shapes);
+    SpPoint points[MOST_CORNERS];
+    for (guint i = 0; i < shapes[shape].corners; i++) {
+        double angle = 2 * G_PI * (i + shapes[shape].turn) / shapes[shape].corners;
+        points[i] = (SpPoint){at.x + shapes[shape].radius * sin(angle),
+                              at.y - shapes[shape].radius * cos(angle)};
+    }
+    sp_figure_area(figure, points, shapes[shape].corners, colour, 1);
+}
+
+void sp_drawing_set_type(cairo_t *cairo, const SpType *type)
+{
+    /* Without hinting, a text is as wide at every resolution. */
+    cairo_font_options_t *options = cairo_font_options_create();
+    cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
+    cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_NONE);
+    cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
+    cairo_set_font_options(cairo, options);
+    cairo_font_options_destroy(options);
+    cairo_select_font_face(cairo, type->monospace ? "DejaVu Sans Mono" : "DejaVu Sans",
+                           CAIRO_FONT_SLANT_NORMAL,
+                           type->bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_set_font_size(cairo, type->size);
+}
+
+/* cairo gives up the whole page for one noncharacter. */
+static char *drawable(const char *text)
+{
+    g_autofree char *safe = sp_text_safe(text);
+    GString *kept = g_string_new(NULL);
+    for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        bool refused =
+            (character & 0xfffe) == 0xfffe || (character >= 0xfdd0 && character < 0xfdf0);
+        g_string_append_unichar(kept, refused ? 0xfffd : character);
+    }
+    return g_string_free(kept, false);
+}
+
+/* Names often differ only at their ends, so a third of what is kept comes from there. */
+static char *shortened(const char *text, glong length, glong kept)
+{
+    if (kept >= length)
+        return g_strdup(text);
+    glong tail = kept < 12 ? 0 : kept / 3;
+    const char *cut = g_utf8_offset_to_pointer(text, kept - tail);
+    return g_strdup_printf("%.*s…%s", (int)(cut - text), text,
+                           g_utf8_offset_to_pointer(text, length - tail));
+}
+
+static SpLabel fit(const SpFigure *figure, SpType type, const char *raw)
+{
+    g_autofree char *text = drawable(raw);
+    glong length = g_utf8_strlen(text, -1);
+    glong fewest = MIN(length, FEWEST_CHARACTERS);
+    sp_drawing_set_type(figure->drawing->ruler, &type);
+    for (glong kept = MIN(length, MOST_CHARACTERS); kept >= fewest;) {
+        g_autofree char *tried = shortened(text, length, kept);
+        cairo_text_extents_t extents;
+        cairo_text_extents(figure->drawing->ruler, tried, &extents);
+        if (type.max_width == 0 || extents.x_advance <= type.max_width)
+            return (SpLabel){
+                .type = type, .text = g_steal_pointer(&tried), .width = extents.x_advance};
+        kept = MIN(kept - 1, (glong)((double)kept * type.max_width / extents.x_advance) + 2);
+    }
+    return (SpLabel){0};
+}
+
+void sp_figure_text(SpFigure *figure, SpPoint at, SpType type, const char *text)
+{
+    if (type.max_width != 0 && type.max_width < type.size / 2)
+        return;
+    SpLabel label = fit(figure, type, text);
+    label.at = at;
+    if (label.text)
+        g_array_append_val(figure->drawing->labels, label);
+}
+
+double sp_figure_measure(SpFigure *figure, SpType type, const char *text)
+{
+    SpLabel label = fit(figure, type, text);
+    g_free(label.text);
+    return label.width;
+}

@@ -1,0 +1,113 @@
+/* The hottest lines of the hottest regions, with the intervals of their shares. */
+#include "report/lines.h"
+
+#include "report/plot/plot.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { USUAL_LINES = 6, MOST_REGIONS = 5 };
+#define ROW_HEIGHT 20.0
+#define HEADING_HEIGHT 15.0
+#define TEXT_WIDTH 250.0
+#define VALUE_WIDTH 26.0
+
+static char *place_of(const SpLine *line)
+{
+    if (line->line == 0)
+        return g_strdup_printf("%s in %s", line->function, line->module);
+    const char *slash = strrchr(line->file, '/');
+    return g_strdup_printf("%s:%u in %s", slash ? slash + 1 : line->file, line->line,
+                           line->function);
+}
+
+static void draw_line(SpFigure *figure, const SpRun *run, const SpLine *line, const SpAxis *axis,
+                      double y, SpColour colour)
+{
+    SpLinesReport report = {.sources = run->sources};
+    g_autofree char *source = sp_lines_source(&report, line->file, line->line);
+    g_autofree char *place = place_of(line);
+    g_autofree char *value = g_strdup_printf("%.1f%%", 100 * line->share.share);
+    SpType type = {.size = 7, .colour = SP_INK, .max_width = TEXT_WIDTH - 2 * SP_LABEL_GAP};
+    double left = SP_FIGURE_MARGIN + SP_LABEL_GAP;
+    sp_figure_text(figure, (SpPoint){left, source ? y - 4.2 : y}, type, place);
+    type = (SpType){6.5, SP_GREY, .monospace = true, .max_width = type.max_width};
+    if (source)
+        sp_figure_text(figure, (SpPoint){left, y + 4.2}, type, source);
+
+    double low = sp_axis_place(axis, line->share.low);
+    double high = sp_axis_place(axis, line->share.high);
+    SpPen pen = {SP_INK, 0.6, false};
+    sp_figure_box(
+        figure,
+        (SpBox){axis->from, y - 5.5, sp_axis_place(axis, line->share.share) - axis->from, 11},
+        sp_colour_mix(colour, SP_WHITE, 0.25), 1);
+    sp_figure_segment(figure, (SpPoint){low, y}, (SpPoint){high, y}, pen);
+    sp_figure_segment(figure, (SpPoint){low, y - 2.5}, (SpPoint){low, y + 2.5}, pen);
+    sp_figure_segment(figure, (SpPoint){high, y - 2.5}, (SpPoint){high, y + 2.5}, pen);
+    sp_figure_text(figure, (SpPoint){high + 3, y}, sp_note_type, value);
+}
+
+static void draw_region_heading(SpFigure *figure, const SpLines *lines, const SpRegionLines *region,
+                                double y)
+{
+    SpType type = {.size = 7.5, .colour = SP_INK, .bold = true, .max_width = TEXT_WIDTH};
+    g_autofree char *facts = g_strdup_printf(
+        "%s, %.1f%% of the sampled time", sp_counted(region->sampled.count, "sample").text,
+        100 * (double)region->sampled.weight / fmax((double)lines->total.weight, 1));
+    sp_figure_box(figure, (SpBox){SP_FIGURE_MARGIN, y - 5.5, SP_CHART_WIDTH, 11}, 0xf1f1f1, 1);
+    sp_figure_text(figure, (SpPoint){SP_FIGURE_MARGIN + 2, y}, type, region->name);
+    type = sp_note_type;
+    type.align = SP_ALIGN_RIGHT;
+    sp_figure_text(figure, (SpPoint){SP_CHART_RIGHT - 2, y}, type, facts);
+}
+
+static bool draw_lines(const SpPlot *plot, guint index, SpFigure *figure,
+                       GError **error G_GNUC_UNUSED)
+{
+    const SpRun *run = sp_plot_run(plot, index);
+    SpLinesOptions options = {.filter = run->filter};
+    g_autoptr(SpLines) lines = sp_lines_new(run->profile, &options);
+    guint regions = MIN(lines->regions->len, MOST_REGIONS);
+    guint top = sp_plot_limit(plot, USUAL_LINES);
+    SpAxis axis = sp_axis("Share of the region's sampled time", SP_AXIS_SHARE, false);
+    double height = 0;
+    for (guint r = 0; r < regions; r++) {
+        const SpRegionLines *region = sp_lines_region(lines, r);
+        height += HEADING_HEIGHT + MIN(region->lines->len, top) * ROW_HEIGHT;
+        sp_axis_include(&axis, sp_region_line(region, 0)->share.high);
+    }
+    sp_axis_settle(&axis, false);
+    axis.high = fmin(axis.high, 1);
+
+    sp_plot_heading(plot, index, figure, "Hot lines");
+    SpBox area = sp_chart_area(figure, SP_FIGURE_MARGIN + TEXT_WIDTH, height);
+    area.width -= VALUE_WIDTH;
+    sp_axis_draw_below(figure, &axis, area);
+    double y = area.y;
+    for (guint r = 0; r < regions; r++) {
+        const SpRegionLines *region = sp_lines_region(lines, r);
+        draw_region_heading(figure, lines, region, y + 5.5);
+        y += HEADING_HEIGHT;
+        for (guint i = 0; i < MIN(region->lines->len, top); i++) {
+            draw_line(figure, run, sp_region_line(region, i), &axis, y + ROW_HEIGHT / 2 - 2,
+                      sp_plot_colour(plot, region->name));
+            y += ROW_HEIGHT;
+        }
+    }
+    g_autoptr(SpQuality) quality = sp_quality_new(run->profile);
+    g_autofree char *summary = sp_quality_summary(quality);
+    sp_chart_note(figure, "Whiskers are 95%% intervals. %s", summary);
+    sp_plot_note_shown(figure, regions, lines->regions->len);
+    sp_warnings_add_all(plot->warnings, sp_sources_warnings(run->sources));
+    return true;
+}
+
+const SpPlotKind sp_plot_lines = {
+    .name = "lines",
+    .summary = "the hottest lines of each region, with their intervals",
+    .file = "lines_plot",
+    .needs = SP_PLOT_NEEDS_SAMPLES,
+    .options = " top-n ",
+    .draw_run = draw_lines,
+};

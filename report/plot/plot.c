@@ -1,0 +1,224 @@
+#include "report/plot/plot.h"
+
+#include <math.h>
+#include <string.h>
+
+/* KIND(name) stands for the SpPlotKind sp_plot_name of name.c. */
+// clang-format off
+#define KINDS(KIND) \
+    KIND(gantt) \
+    KIND(flame_chart) \
+    KIND(flame_graph) \
+    KIND(durations) \
+    KIND(timeseries) \
+    KIND(histogram) \
+    KIND(imbalance) \
+    KIND(rank_heatmap) \
+    KIND(speedup) \
+    KIND(lines)
+// clang-format on
+
+#define DECLARE(name) extern const SpPlotKind sp_plot_##name;
+#define LIST(name) &sp_plot_##name,
+KINDS(DECLARE)
+const SpPlotKind *const sp_plot_kinds[] = {KINDS(LIST) NULL};
+
+const char *const sp_statistic_names[] = {"total", "avg", "min", "max", "first", "last", NULL};
+const char *const sp_statistic_titles[] = {"Total time",   "Mean time of a call", "Shortest call",
+                                           "Longest call", "First call",          "Last call"};
+
+double sp_statistic_of(const SpTiming *timing, SpStatistic statistic)
+{
+    const SpSums *sums = &timing->sums;
+    if (sums->calls == 0 || (statistic >= SP_STATISTIC_FIRST && sums->calls == timing->dropped))
+        return NAN;
+    const double values[] = {(double)sums->total_ns,   (double)sums->total_ns / (double)sums->calls,
+                             (double)sums->min_ns,     (double)sums->max_ns,
+                             (double)timing->first_ns, (double)timing->last_ns};
+    return values[statistic];
+}
+
+static void region_free(void *region)
+{
+    g_free(((SpPlotRegion *)region)->in_run);
+    g_free(region);
+}
+
+static void add_regions(SpPlot *plot, guint run)
+{
+    const SpProfile *profile = sp_plot_run(plot, run)->profile;
+    for (guint32 i = 0; i < profile->regions->len; i++) {
+        const SpSums *sums = &sp_timings_region(sp_plot_timings(plot, run), i)->sums;
+        const char *name = sp_profile_region(profile, i)->name;
+        if (sums->calls == 0)
+            continue;
+        SpPlotRegion *region = g_hash_table_lookup(plot->by_name, name);
+        if (!region) {
+            region = g_new(SpPlotRegion, 1);
+            *region = (SpPlotRegion){.name = name, .in_run = g_new(guint32, plot->runs->len)};
+            for (guint r = 0; r < plot->runs->len; r++)
+                region->in_run[r] = SP_NONE;
+            g_ptr_array_add(plot->regions, region);
+            g_hash_table_insert(plot->by_name, (char *)name, region);
+        }
+        region->in_run[run] = i;
+        region->total_ns += (double)sums->total_ns;
+    }
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const SpPlotRegion *a = *(SpPlotRegion *const *)left;
+    const SpPlotRegion *b = *(SpPlotRegion *const *)right;
+    if (a->total_ns != b->total_ns)
+        return a->total_ns > b->total_ns ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+SpPlot *sp_plot_new(const GPtrArray *runs, const SpPlotOptions *options, SpTimingsParts parts,
+                    SpProgressFunc progress, GError **error)
+{
+    g_autoptr(SpPlot) plot = g_new(SpPlot, 1);
+    *plot = (SpPlot){.runs = runs,
+                     .timings = g_ptr_array_new_with_free_func((GDestroyNotify)sp_timings_free),
+                     .regions = g_ptr_array_new_with_free_func(region_free),
+                     .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                     .options = *options,
+                     .progress = progress,
+                     .warnings = g_ptr_array_new_with_free_func(g_free)};
+    for (guint i = 0; i < runs->len; i++) {
+        const SpRun *run = sp_plot_run(plot, i);
+        SpTimingsOptions wanted = {.parts = parts, .filter = run->filter, .progress = progress};
+        SpTimings *timings = sp_timings_new(run->profile, &wanted, error);
+        if (!timings)
+            return NULL;
+        g_ptr_array_add(plot->timings, timings);
+        sp_warnings_add_all(plot->warnings, timings->warnings);
+        add_regions(plot, i);
+    }
+    g_ptr_array_sort(plot->regions, longest_first);
+    for (guint i = 0; i < plot->regions->len; i++)
+        ((SpPlotRegion *)plot->regions->pdata[i])->place = i;
+    return g_steal_pointer(&plot);
+}
+
+void sp_plot_free(SpPlot *plot)
+{
+    if (!plot)
+        return;
+    g_ptr_array_unref(plot->timings);
+    g_ptr_array_unref(plot->regions);
+    g_hash_table_unref(plot->by_name);
+    g_ptr_array_unref(plot->warnings);
+    g_free(plot);
+}
+
+static bool has_samples(const SpRun *run)
+{
+    for (guint32 i = 0; i < run->profile->tallies->len; i++) {
+        if (sp_filter_keeps_tally(run->filter, sp_profile_tally(run->profile, i)))
+            return true;
+    }
+    return false;
+}
+
+/* What the run lacks, or NULL. */
+static const char *lack(const SpPlot *plot, guint run, SpPlotNeeds needs)
+{
+    const SpTimings *timings = sp_plot_timings(plot, run);
+    switch (needs) {
+    case SP_PLOT_NEEDS_TOTALS:
+        return timings->calls > 0 ? NULL : "finished calls of regions";
+    case SP_PLOT_NEEDS_DURATIONS:
+        return timings->calls > timings->dropped ? NULL : "single finished calls of regions";
+    case SP_PLOT_NEEDS_CALLS:
+        return timings->calls + timings->unfinished > timings->dropped ? NULL
+                                                                       : "single calls of regions";
+    case SP_PLOT_NEEDS_SAMPLES:
+        return has_samples(sp_plot_run(plot, run)) ? NULL : "samples";
+    default:
+        return timings->calls > 0 || has_samples(sp_plot_run(plot, run)) ? NULL
+                                                                         : "samples or calls";
+    }
+}
+
+SpFigure *sp_plot_draw(const SpPlot *plot, const SpPlotKind *kind, GError **error)
+{
+    g_autoptr(SpFigure) figure = sp_figure_new();
+    guint lacking = 0;
+    for (guint run = 0; run < plot->runs->len; run++) {
+        const char *missing = lack(plot, run, kind->needs);
+        if (missing && ++lacking == plot->runs->len) {
+            g_set_error(error, SP_ERROR, SP_PLOT_ERROR_NO_DATA,
+                        "%s: no %s for %s in the chosen regions and ranks",
+                        sp_plot_run(plot, run)->label, missing, kind->name);
+            return NULL;
+        }
+        if (kind->draw_run && missing) {
+            sp_plot_heading(plot, run, figure, "Nothing to show");
+            sp_chart_note(figure, "This run has no %s.", missing);
+        } else if (kind->draw_run && !kind->draw_run(plot, run, figure, error)) {
+            return NULL;
+        }
+    }
+    return !kind->draw || kind->draw(plot, figure, error) ? g_steal_pointer(&figure) : NULL;
+}
+
+guint sp_plot_rank_count(const SpProfile *profile)
+{
+    guint count = 0;
+    for (guint32 p = 0; p < profile->processes->len; p = sp_profile_next_rank(profile, p))
+        count++;
+    return count;
+}
+
+void sp_plot_heading(const SpPlot *plot, guint run, SpFigure *figure, const char *title)
+{
+    if (run == SP_NONE && plot->runs->len > 1) {
+        sp_chart_heading(figure, title, sp_counted(plot->runs->len, "run").text);
+        return;
+    }
+    const SpRun *shown = sp_plot_run(plot, run == SP_NONE ? 0 : run);
+    g_autofree char *detail = g_strdup_printf(
+        "%s, %s", shown->label, sp_counted(sp_plot_rank_count(shown->profile), "rank").text);
+    sp_chart_heading(figure, title, detail);
+}
+
+void sp_plot_run_legend(const SpPlot *plot, SpFigure *figure)
+{
+    g_autofree SpKey *keys = g_new(SpKey, plot->runs->len);
+    for (guint run = 0; run < plot->runs->len; run++)
+        keys[run] = (SpKey){.name = sp_plot_run(plot, run)->label, .colour = sp_series_colour(run)};
+    if (plot->runs->len > 1)
+        sp_chart_legend(figure, keys, plot->runs->len);
+}
+
+SpColour sp_plot_colour(const SpPlot *plot, const char *region)
+{
+    const SpPlotRegion *found = g_hash_table_lookup(plot->by_name, region);
+    return found ? sp_series_colour(found->place) : SP_GREY;
+}
+
+guint sp_plot_limit(const SpPlot *plot, guint usual)
+{
+    return plot->options.top ? plot->options.top : usual;
+}
+
+GPtrArray *sp_plot_longest(const SpPlot *plot, guint run, guint usual, guint *count)
+{
+    GPtrArray *longest = g_ptr_array_new();
+    *count = 0;
+    for (guint i = 0; i < plot->regions->len; i++) {
+        SpPlotRegion *region = g_ptr_array_index(plot->regions, i);
+        if ((run == SP_NONE || region->in_run[run] != SP_NONE) &&
+            (*count)++ < sp_plot_limit(plot, usual))
+            g_ptr_array_add(longest, region);
+    }
+    return longest;
+}
+
+void sp_plot_note_shown(SpFigure *figure, guint shown, guint count)
+{
+    if (shown < count)
+        sp_chart_note(figure, "The %u longest of %s.", shown, sp_counted(count, "region").text);
+}

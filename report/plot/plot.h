@@ -1,0 +1,125 @@
+/* Figures of one run or of several. Each kind is one source file, and one line of the table in
+ * plot.c. */
+#ifndef SP_REPORT_PLOT_PLOT_H
+#define SP_REPORT_PLOT_PLOT_H
+
+#include "report/plot/chart.h"
+#include "report/run.h"
+#include "report/warnings.h"
+
+typedef enum {
+    SP_STATISTIC_TOTAL,
+    SP_STATISTIC_AVG,
+    SP_STATISTIC_MIN,
+    SP_STATISTIC_MAX,
+    SP_STATISTIC_FIRST,
+    SP_STATISTIC_LAST
+} SpStatistic;
+/* As options spell them, NULL-ended, and as axes do. */
+extern const char *const sp_statistic_names[];
+extern const char *const sp_statistic_titles[];
+/* In ns; NAN without calls. */
+double sp_statistic_of(const SpTiming *timing, SpStatistic statistic);
+
+typedef enum { SP_ORDER_START, SP_ORDER_NAME, SP_ORDER_STATISTIC } SpPlotOrder;
+
+/* Regions that are drawn as one. */
+typedef struct {
+    char *name;
+    GPtrArray *patterns; /* GRegex */
+} SpRegionGroup;
+
+typedef struct {
+    gint64 from_ns, to_ns, min_duration_ns; /* 0 for no limit */
+    guint aggregate_calls;
+    guint depth_count; /* 0 for no limit */
+    guint top;         /* 0 for the kind's own number */
+    guint bins;
+    bool logarithmic, stack_children;
+    bool ranks_chosen;                     /* by the user */
+    SpStatistic statistic, rank_statistic; /* of durations, and of imbalance */
+    SpPlotOrder order;
+    SpStatistic order_by;
+    GArray *groups; /* SpRegionGroup */
+    const char *x;
+} SpPlotOptions;
+
+/* A region by its name, in all the runs. */
+typedef struct {
+    const char *name;
+    double total_ns;
+    guint32 *in_run; /* its index in each run, or SP_NONE where it has no call */
+    guint place;     /* by total time; it picks the colour */
+} SpPlotRegion;
+
+typedef struct {
+    const GPtrArray *runs; /* SpRun */
+    GPtrArray *timings;    /* SpTimings, of each run */
+    GPtrArray *regions;    /* SpPlotRegion that have calls, the longest first */
+    GHashTable *by_name;
+    SpPlotOptions options;
+    SpProgressFunc progress;
+    GPtrArray *warnings;
+} SpPlot;
+
+typedef enum {
+    SP_PLOT_NEEDS_TOTALS,
+    SP_PLOT_NEEDS_DURATIONS, /* of single calls */
+    SP_PLOT_NEEDS_CALLS,     /* single ones, finished or not */
+    SP_PLOT_NEEDS_SAMPLES,
+    SP_PLOT_NEEDS_ANY /* totals or samples */
+} SpPlotNeeds;
+
+typedef struct {
+    const char *name, *summary;
+    const char *file; /* without extension */
+    SpPlotNeeds needs;
+    SpTimingsParts parts;
+    const char *options; /* the long options that it heeds, each with a space on both sides */
+    /* One of the two: the whole figure, or the panel of one run. */
+    bool (*draw)(const SpPlot *plot, SpFigure *figure, GError **error);
+    bool (*draw_run)(const SpPlot *plot, guint run, SpFigure *figure, GError **error);
+} SpPlotKind;
+
+/* NULL-ended. */
+extern const SpPlotKind *const sp_plot_kinds[];
+
+/* `parts` must cover the kinds that will be drawn. */
+SpPlot *sp_plot_new(const GPtrArray *runs, const SpPlotOptions *options, SpTimingsParts parts,
+                    SpProgressFunc progress, GError **error);
+void sp_plot_free(SpPlot *plot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpPlot, sp_plot_free)
+
+/* The code in SP_ERROR for runs that lack what a kind shows. */
+enum { SP_PLOT_ERROR_NO_DATA = 100 };
+
+SpFigure *sp_plot_draw(const SpPlot *plot, const SpPlotKind *kind, GError **error);
+
+/* What follows is for the kinds. */
+
+static inline const SpRun *sp_plot_run(const SpPlot *plot, guint run)
+{
+    return g_ptr_array_index(plot->runs, run);
+}
+
+static inline const SpTimings *sp_plot_timings(const SpPlot *plot, guint run)
+{
+    return g_ptr_array_index(plot->timings, run);
+}
+
+/* With the run's label and its number of ranks; for SP_NONE, of the run if there is only one. */
+void sp_plot_heading(const SpPlot *plot, guint run, SpFigure *figure, const char *title);
+/* The colours of the runs, if there are several. */
+void sp_plot_run_legend(const SpPlot *plot, SpFigure *figure);
+guint sp_plot_rank_count(const SpProfile *profile);
+/* The same for a region in every figure. */
+SpColour sp_plot_colour(const SpPlot *plot, const char *region);
+/* `usual`, unless the user chose another number. */
+guint sp_plot_limit(const SpPlot *plot, guint usual);
+/* SpPlotRegion: the longest that have calls in the run, or for SP_NONE in any. Gives the number of
+ * all those in *count. */
+GPtrArray *sp_plot_longest(const SpPlot *plot, guint run, guint usual, guint *count);
+/* Says so if not all regions are shown. */
+void sp_plot_note_shown(SpFigure *figure, guint shown, guint count);
+
+#endif

@@ -1,0 +1,175 @@
+/* The total time of each region on each rank, as colour. */
+#include "report/plot/plot.h"
+
+#include <math.h>
+
+enum { USUAL_REGIONS = 30, MOST_COLUMNS = 256, SHADES = 64 };
+#define ROW_HEIGHT 13.0
+#define EXCESS_WIDTH 42.0
+#define OVERLAP 0.25
+
+typedef struct {
+    const GPtrArray *regions;
+    guint columns, ranks_per_column;
+    int *first_ranks; /* of each column */
+    double *cells;    /* by row and column; negative without calls */
+    SpAxis scale;
+    SpBox area;
+} Map;
+
+/* A column of several ranks shows the slowest, so that no straggler is averaged away. */
+static void fill_cells(Map *map, const SpPlot *plot, guint run)
+{
+    const SpProfile *profile = sp_plot_run(plot, run)->profile;
+    const GArray *sums = sp_plot_timings(plot, run)->by_rank;
+    g_autofree double **of_region = g_new0(double *, profile->regions->len);
+    for (guint row = 0; row < map->regions->len; row++)
+        of_region[((const SpPlotRegion *)map->regions->pdata[row])->in_run[run]] =
+            map->cells + row * map->columns;
+    for (guint i = 0; i < map->regions->len * map->columns; i++)
+        map->cells[i] = -1;
+
+    guint next = 0;
+    guint seen = 0;
+    for (guint32 p = 0; p < profile->processes->len; p = sp_profile_next_rank(profile, p), seen++) {
+        int rank = sp_profile_process(profile, p)->rank;
+        guint column = seen / map->ranks_per_column;
+        if (seen % map->ranks_per_column == 0)
+            map->first_ranks[column] = rank;
+        for (; next < sums->len && g_array_index(sums, SpRegionSums, next).where == (guint32)rank;
+             next++) {
+            const SpRegionSums *cell = &g_array_index(sums, SpRegionSums, next);
+            double *row = of_region[cell->region];
+            if (row)
+                row[column] = fmax(row[column], (double)cell->sums.total_ns);
+        }
+    }
+    for (guint i = 0; i < map->regions->len * map->columns; i++)
+        sp_axis_include(&map->scale, map->cells[i]);
+    sp_axis_settle(&map->scale, map->scale.logarithmic);
+}
+
+static SpColour colour_of(const Map *map, double ns)
+{
+    SpAxis unit = map->scale;
+    unit.from = 0;
+    unit.to = SHADES - 1;
+    return ns < 0 ? SP_WHITE : sp_scale_colour(round(sp_axis_place(&unit, ns)) / unit.to);
+}
+
+static void draw_row(const Map *map, guint row, SpFigure *figure)
+{
+    const double *cells = map->cells + row * map->columns;
+    double width = map->area.width / map->columns;
+    bool roomy = width >= 6;
+    for (guint first = 0, end = 0; first < map->columns; first = end) {
+        SpColour colour = colour_of(map, cells[first]);
+        for (end = first + 1; !roomy && end < map->columns && colour_of(map, cells[end]) == colour;)
+            end++;
+        SpBox box = {map->area.x + first * width, map->area.y + row * ROW_HEIGHT,
+                     (end - first) * width + (roomy ? -0.6 : OVERLAP), ROW_HEIGHT - 0.6};
+        sp_figure_box(figure, box, colour, 1);
+        SpType type = {
+            .size = 6.5, .colour = sp_colour_of_text_on(colour), .align = SP_ALIGN_CENTRE};
+        if (width >= 30)
+            sp_figure_text(figure, (SpPoint){box.x + box.width / 2, box.y + box.height / 2}, type,
+                           cells[first] < 0 ? "–" : sp_duration(cells[first]).text);
+    }
+}
+
+static void draw_ranks(const Map *map, SpFigure *figure)
+{
+    SpType type = {.size = 7.5, .colour = SP_INK, .align = SP_ALIGN_CENTRE};
+    double width = map->area.width / map->columns;
+    double bottom = map->area.y + map->area.height;
+    char text[16];
+    g_snprintf(text, sizeof text, "%d", map->first_ranks[map->columns - 1]);
+    guint stride = 1;
+    while (stride * width < 1.5 * sp_figure_measure(figure, type, text) + 3)
+        stride *= 2;
+    for (guint column = 0; column < map->columns; column += stride) {
+        double x = map->area.x + (column + 0.5) * width;
+        g_snprintf(text, sizeof text, "%d", map->first_ranks[column]);
+        sp_figure_segment(figure, (SpPoint){x, bottom}, (SpPoint){x, bottom + 2.5},
+                          (SpPen){SP_GREY, 0.5, false});
+        sp_figure_text(figure, (SpPoint){x, bottom + 8.5}, type, text);
+    }
+    type.size = 8;
+    sp_figure_text(figure, (SpPoint){map->area.x + map->area.width / 2, bottom + 20}, type, "Rank");
+}
+
+static void draw_scale(Map *map, SpFigure *figure)
+{
+    SpBox bar = sp_chart_area(figure, map->area.x + map->area.width / 6, 7);
+    bar.width = map->area.width * 2 / 3;
+    sp_axis_draw_below(figure, &map->scale, bar);
+    for (guint i = 0; i < SHADES; i++)
+        sp_figure_box(figure,
+                      (SpBox){bar.x + bar.width * i / SHADES, bar.y, bar.width / SHADES + OVERLAP,
+                              bar.height},
+                      sp_scale_colour(i / (SHADES - 1.0)), 1);
+}
+
+static void draw_map(Map *map, const SpPlot *plot, guint run, SpFigure *figure)
+{
+    SpType excess_type = sp_note_type;
+    excess_type.align = SP_ALIGN_RIGHT;
+    double names = 0;
+    for (guint row = 0; row < map->regions->len; row++)
+        names =
+            fmax(names, sp_figure_measure(figure, sp_row_type,
+                                          ((const SpPlotRegion *)map->regions->pdata[row])->name));
+    map->area = sp_chart_area(figure, SP_FIGURE_MARGIN + names + SP_LABEL_GAP,
+                              map->regions->len * ROW_HEIGHT);
+    map->area.width -= EXCESS_WIDTH;
+    sp_figure_text(figure, (SpPoint){SP_CHART_RIGHT, map->area.y - 4}, excess_type, "imbalance");
+    for (guint row = 0; row < map->regions->len; row++) {
+        const SpPlotRegion *region = g_ptr_array_index(map->regions, row);
+        const SpTiming *timing = sp_timings_region(sp_plot_timings(plot, run), region->in_run[run]);
+        double middle = map->area.y + (row + 0.48) * ROW_HEIGHT;
+        g_autofree char *excess =
+            g_strdup_printf("%.1f%%", 100 * sp_spread_imbalance(&timing->ranks));
+        sp_figure_text(figure, (SpPoint){map->area.x - SP_LABEL_GAP, middle}, sp_row_type,
+                       region->name);
+        sp_figure_text(figure, (SpPoint){SP_CHART_RIGHT, middle}, excess_type,
+                       timing->ranks.count > 1 ? excess : "–");
+        draw_row(map, row, figure);
+    }
+    draw_ranks(map, figure);
+    figure->y += 3;
+    draw_scale(map, figure);
+}
+
+static bool draw_rank_heatmap(const SpPlot *plot, guint run, SpFigure *figure,
+                              GError **error G_GNUC_UNUSED)
+{
+    guint count;
+    g_autoptr(GPtrArray) regions = sp_plot_longest(plot, run, USUAL_REGIONS, &count);
+    guint ranks = sp_plot_rank_count(sp_plot_run(plot, run)->profile);
+    guint per_column = (ranks + MOST_COLUMNS - 1) / MOST_COLUMNS;
+    guint columns = (ranks + per_column - 1) / per_column;
+    g_autofree int *first_ranks = g_new0(int, columns);
+    g_autofree double *cells = g_new(double, (gsize)columns * regions->len);
+    Map map = {regions,    columns,
+               per_column, first_ranks,
+               cells,      .scale = sp_axis("Total time", SP_AXIS_TIME, plot->options.logarithmic)};
+    fill_cells(&map, plot, run);
+
+    sp_plot_heading(plot, run, figure, "Time by rank and region");
+    draw_map(&map, plot, run, figure);
+    sp_chart_note(figure, "Imbalance is the slowest rank's excess over the mean. White: no call.");
+    if (per_column > 1)
+        sp_chart_note(figure, "Each column shows the slowest of %u ranks.", per_column);
+    sp_plot_note_shown(figure, regions->len, count);
+    return true;
+}
+
+const SpPlotKind sp_plot_rank_heatmap = {
+    .name = "rank_heatmap",
+    .summary = "the total time by rank and region, as colour",
+    .file = "rank_heatmap_plot",
+    .needs = SP_PLOT_NEEDS_TOTALS,
+    .parts = SP_TIMINGS_BY_RANK,
+    .options = " top-n log-scale ",
+    .draw_run = draw_rank_heatmap,
+};
