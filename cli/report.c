@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
+#include "cli/options.h"
 #include "cli/tree_options.h"
 #include "report/html/html.h"
 #include "report/outfile.h"
@@ -27,6 +28,24 @@ static const GOptionEntry options[] = {
     {0},
 };
 
+static void append_option(GString *text, const char *option, char **words)
+{
+    if (words)
+        g_string_append_printf(text, "%s%s", text->len ? " " : "", option);
+    for (; words && *words; words++)
+        g_string_append_printf(text, " %s", *words);
+}
+
+static char *describe_selection(void)
+{
+    GString *text = g_string_new(NULL);
+    append_option(text, "--include", sp_shared_values.include);
+    append_option(text, "--exclude", sp_shared_values.exclude);
+    append_option(text, "--ranks", sp_shared_values.ranks);
+    append_option(text, "--thread", sp_shared_values.threads);
+    return g_string_free(text, FALSE);
+}
+
 static json_t *build_data(const char *const *paths, SpHtmlOptions asked, GError **error)
 {
     g_autoptr(SpProfile) profile = sp_cli_load(paths, SP_NEED_LINES, error);
@@ -34,6 +53,8 @@ static json_t *build_data(const char *const *paths, SpHtmlOptions asked, GError 
     if (!filter)
         return NULL;
     g_autoptr(SpSources) sources = given.no_source ? NULL : sp_cli_sources_new(profile);
+    g_autofree char *selection = describe_selection();
+    asked.selection = *selection ? selection : NULL;
     asked.filter = filter;
     asked.sources = sources;
     json_t *data = sp_html_data(profile, &asked, error);

@@ -254,6 +254,7 @@ def test_the_flags_of_the_python_package(tab, solver):
         ["setup", "200 ms", "2"],
     ]
     assert place("markup") not in dict(hot_lines(page))
+    assert texts(page, "#summary .notes") == ["Filtered by --exclude < --ranks 2-3."]
 
 
 @pytest.mark.parametrize(
@@ -316,6 +317,8 @@ def test_samples_alone(tab, work, program):
     page = opened(tab, work)
     assert texts(page, "h2") == ["Hot lines", "Flame graph", "Imbalance"]
     assert [share for _, share in hot_lines(page)] == ["80.0%", "20.0%"]
+    assert texts(page, ".hot .title") == ["50 samples"]
+    assert "not measured" in page.locator(".facts").text_content()
     assert texts(page, ".map > .number")[1:] == ["40.0%"]
     page.locator(".line").nth(1).click()
     assert "no line information" in page.locator(".source").text_content()
@@ -336,6 +339,14 @@ def test_a_killed_run_with_a_thread_that_has_samples_only(tab, work, program):
     assert texts(page, "#timeline .readout")[0].endswith("solve 100 ms, never ended")
     point_at(page, 0.5, row=2.5)
     assert "solve 100.0% sampled" in texts(page, "#timeline .readout")[0]
+
+
+def test_totals_without_single_calls(tab, work):
+    journal = Journal(start_ns=START)
+    journal.totals("solve", 4, 8 * MS, 8 * MS, MS, 3 * MS)
+    (work.path / "a_rank00000.spj").write_bytes(journal.finish(now_ns=START + 10 * MS))
+    (row,) = tree_rows(opened(tab, work))
+    assert [row[0], *row[2:]] == ["solve", "8.00 ms", "8.00 ms", "4", "2.00 ms", "3.00 ms"]
 
 
 def test_a_run_with_nothing_in_it(tab, work):

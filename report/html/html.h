@@ -7,6 +7,7 @@
 /* All zeros gives the whole report, without source text. */
 typedef struct {
     const SpFilter *filter;
+    const char *selection; /* tells the reader what was filtered, such as "--ranks 0-3" */
     SpSources *sources;
     SpOrder order;         /* of the region tree; its `top` is not used */
     const GArray *columns; /* as in SpTreeStyle */

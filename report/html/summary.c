@@ -36,10 +36,11 @@ static void add_hosts(json_t *summary, const SpProfile *profile)
 
 static json_t *sampling_json(const SpQuality *quality)
 {
-    return json_pack("{ss sb si so sI sI}", "engine", quality->engine ? quality->engine : "",
-                     "wallClock", quality->wall_clock, "requestedHz", (int)quality->requested_hz,
-                     "deliveredHz", sp_json_number(quality->delivered_hz), "samples",
-                     (json_int_t)quality->samples, "lost", (json_int_t)quality->lost_samples);
+    return json_pack("{sb ss sb si so sI sI}", "measured", quality->measured, "engine",
+                     quality->engine ? quality->engine : "", "wallClock", quality->wall_clock,
+                     "requestedHz", (int)quality->requested_hz, "deliveredHz",
+                     sp_json_number(quality->delivered_hz), "samples", (json_int_t)quality->samples,
+                     "lost", (json_int_t)quality->lost_samples);
 }
 
 static json_t *warnings_json(SpHtmlReport *report, const SpQuality *quality)
@@ -63,6 +64,10 @@ static json_t *warnings_json(SpHtmlReport *report, const SpQuality *quality)
 
 static void write_notes(SpHtmlReport *report, const SpQuality *quality)
 {
+    if (report->options->selection) {
+        g_autofree char *note = g_strdup_printf("Filtered by %s.", report->options->selection);
+        json_array_append_new(report->notes, sp_html_string(note, LONGEST_WARNING, NULL));
+    }
     if (report->profile->processes->len > quality->ranks)
         sp_html_note(report,
                      "Some ranks have several processes, contexts or runs, which are added up.");

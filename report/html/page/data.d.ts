@@ -45,6 +45,8 @@ interface Summary extends Noted {
   durationNs: number;
   state: "finished" | "running" | "not finalized";
   sampling?: {
+    /** Otherwise the times of samples are counts at a rate that may not have been delivered. */
+    measured: boolean;
     engine: string;
     wallClock: boolean;
     requestedHz: number;

@@ -105,8 +105,8 @@ class FlameGraph {
     const { kind, totalNs, selfNs, count } = frame;
     const figures = [
       `${formatShare(totalNs / this.root.totalNs)} of all`,
-      formatTime(totalNs),
-      `self ${formatTime(selfNs)}`,
+      (!this.sampled || this.view.samplesAreTimed) && formatTime(totalNs),
+      `self ${formatShare(selfNs / this.root.totalNs)}`,
       count > 0 && formatCounted(count, this.sampled ? "sample" : "call"),
       (kind === "region" || kind === "inlined") && kind,
     ];

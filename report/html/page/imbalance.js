@@ -96,7 +96,10 @@ class ImbalanceMap {
     if (value) {
       const who = first === last ? group : `${unit} ${value[0]}, the farthest of ${group}`;
       const deviation = formatDeviation(meanNs > 0 ? value[1] / meanNs - 1 : 0);
-      text = `${who}: ${formatTime(value[1])}, ${deviation} from the mean of ${formatTime(meanNs)}`;
+      const timed = !this.imbalance.sampled || this.view.samplesAreTimed;
+      text = timed
+        ? `${who}: ${formatTime(value[1])}, ${deviation} from the mean of ${formatTime(meanNs)}`
+        : `${who}: ${deviation} from the mean`;
     }
     this.readout.show(this.view.regionLabel(region), ` ${text}`);
   }

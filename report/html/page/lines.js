@@ -68,7 +68,8 @@ class LineList {
 
   drawTools() {
     const { view } = this;
-    const { region, range } = view.choice;
+    const { region } = view.choice;
+    const range = view.sampledRange;
     const times = new Map(this.ranking.regionNs);
     if (region !== null && !times.has(region)) times.set(region, 0);
     const whole = [...times.values()].reduce((sum, ns) => sum + ns, 0) || 1;
@@ -94,11 +95,11 @@ class LineList {
     this.drawTools();
     const { region } = this.view.choice;
     const listed = region === null || this.ranking.regionNs.has(region);
-    const sum = `${formatCounted(total.samples, "sample")}, ${formatTime(total.ns)}`;
+    const sum = formatCounted(total.samples, "sample");
     const why = listed
       ? "No listed line has samples in this range."
       : "No lines are listed for this region. A sample belongs to its innermost region.";
-    fill(this.title, [listed && sum]);
+    fill(this.title, listed ? [sum, this.view.samplesAreTimed && `, ${formatTime(total.ns)}`] : []);
     this.items.clear();
     fill(this.list, [!hot.length && element("p", { class: "empty" }, why)]);
     this.list.scrollTop = 0;
@@ -106,8 +107,8 @@ class LineList {
   }
 
   update() {
-    const { region, range, place } = this.view.choice;
-    const key = JSON.stringify([region, range]);
+    const { region, place } = this.view.choice;
+    const key = JSON.stringify([region, this.view.sampledRange]);
     if (key !== this.rankedFor) this.rank();
     this.rankedFor = key;
     const { hot } = this.ranking;

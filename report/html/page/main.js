@@ -66,7 +66,14 @@ function showReport(data) {
   document.title = `${data.summary.title} · scope-profiler`;
   fill(/** @type {HTMLElement} */ (document.getElementById("report")), [
     navigation(sections),
-    element("main", {}, summarySection(view), ...sections.map(sectionElement)),
+    element(
+      "main",
+      {},
+      summarySection(view),
+      ...sections.map(sectionElement),
+      !sections.length &&
+        element("p", { class: "empty" }, "There are no calls or samples to show."),
+    ),
     element("footer", { class: "muted" }, `Made by scope-profiler ${data.version}`),
   ]);
   repaint();

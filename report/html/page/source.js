@@ -62,7 +62,7 @@ class SourcePane {
     for (const hot of ranking.all.filter((line) => line.file === file)) {
       const margin = margins.get(hot.line) ?? { self: 0, inclusive: 0 };
       margin.self += hot.share;
-      if (!this.view.choice.range)
+      if (!this.view.sampledRange)
         margin.inclusive = Math.min(1, margin.inclusive + hot.inclusiveNs / ranking.total.ns);
       margins.set(hot.line, margin);
     }

@@ -12,6 +12,12 @@ function fact(label, value, detail) {
   );
 }
 
+/** @param {NonNullable<Summary["sampling"]>} sampling */
+function describeLosses({ lost, measured }) {
+  if (lost) return `${formatCount(lost)} lost`;
+  return measured ? "none lost" : "losses not recorded";
+}
+
 /** @param {Summary} summary */
 function factList(summary) {
   const { sampling, durationNs, calls, state } = summary;
@@ -26,13 +32,13 @@ function factList(summary) {
     fact(
       "Samples",
       formatCount(sampling?.samples ?? 0),
-      sampling ? `${sampling.lost ? formatCount(sampling.lost) : "none"} lost` : "regions only",
+      sampling ? describeLosses(sampling) : "regions only",
     ),
   ];
   if (sampling) {
     const { deliveredHz, requestedHz, engine, wallClock } = sampling;
     const how = [
-      deliveredHz ? `of ${formatCount(requestedHz)} asked` : "as asked",
+      deliveredHz ? `of ${formatCount(requestedHz)} asked` : "asked; not measured",
       engine,
       wallClock && "wall clock",
     ];

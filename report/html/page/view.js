@@ -60,6 +60,16 @@ class View {
     section?.scrollIntoView();
   }
 
+  /** The chosen range, if samples can be filtered by it. */
+  get sampledRange() {
+    return this.data.lines?.slices ? this.choice.range : null;
+  }
+
+  /** Whether the times of samples are true times, fit to be shown. */
+  get samplesAreTimed() {
+    return this.data.summary.sampling?.measured ?? false;
+  }
+
   /** @param {TextId} id */
   text(id) {
     return this.data.texts[id];
