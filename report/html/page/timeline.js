@@ -98,7 +98,7 @@ class TimelineChart {
 
   /** @param {number} from @param {number} spanNs */
   showWindow(from, spanNs) {
-    const span = Math.min(Math.max(spanNs, SHORTEST_WINDOW_NS), this.endNs);
+    const span = Math.min(Math.max(spanNs, SHORTEST_WINDOW_NS, this.endNs / 1e12), this.endNs);
     const start = clamp(from, 0, this.endNs - span);
     this.window = [start, start + span];
     this.paint();
