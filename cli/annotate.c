@@ -40,7 +40,8 @@ static bool annotate(SpProfile *profile, const SpFilter *filter, GError **error)
     g_autoptr(SpQuality) quality = sp_quality_new(profile);
     g_autoptr(SpLines) lines = sp_lines_new(
         profile, &(SpLinesOptions){.filter = filter, .merge_regions = true, .list_callers = true});
-    SpListingOptions choice = {settings.function, settings.file, (guint)settings.top};
+    g_autoptr(SpSources) sources = sp_cli_sources_new(profile);
+SpListingOptions choice = {settings.function, settings.file, (guint)settings.top, sources};
     g_autoptr(SpListing) listing = sp_listing_new(lines, &choice, error);
     if (!listing) {
         sp_cli_warnings(profile->warnings);
@@ -53,7 +54,7 @@ static bool annotate(SpProfile *profile, const SpFilter *filter, GError **error)
     if (!code || !accept_code(code, quality, error))
         return false;
 
-    g_autoptr(SpSources) sources = sp_cli_sources_new(profile);
+    
     SpTerminal terminal = sp_terminal_for(stdout);
     sp_annotation_print(&(SpAnnotation){lines, quality, listing, code, sources,
                                         (guint)settings.context, settings.instructions},

@@ -205,7 +205,7 @@ void sp_annotation_print(const SpAnnotation *annotation, const SpTerminal *termi
 {
     const SpColumn columns[COLUMNS] = {
         [SELF] = {.header = "self", .right = true},
-        [INCLUSIVE] = {.header = "with calls", .right = true},
+        [INCLUSIVE] = {.header = "incl.", .right = true},
         [NUMBER] = {.header = "line", .right = true},
         [SOURCE] = {.header = "source", .cut = SP_CUT_END, .max_width = 240},
     };

@@ -32,7 +32,7 @@ static SpTable *table_new(const Page *page)
         [INTERVAL] = {.header = page->wide ? "95% range" : "95%", .right = true},
         [BAR] = {.min_width = page->bar_width},
         [SAMPLES] = {.header = "samples", .right = true},
-        [INCLUSIVE] = {.header = by_thread ? "time" : "with calls", .right = true},
+        [INCLUSIVE] = {.header = by_thread ? "time" : "incl.", .right = true},
         [PLACE] = {.header = places[page->by], .cut = SP_CUT_START},
         [FUNCTION] = {.header = by_thread ? "name" : "function",
                       .cut = SP_CUT_START,
@@ -70,12 +70,15 @@ static void add_code(const Page *page, const char *prefix, const SpLine *line, b
         sp_table_cell(page->table, place_style, "%s%s:%s%u", prefix, file,
                       line->approximate ? "~" : "", line->line);
 
-    bool whole_file = page->by == SP_BY_FILE && !aside;
+    
     g_autofree char *function = sp_short_function(line->function);
     g_autofree char *source =
         page->by == SP_BY_LINE ? sp_lines_source(page->report, line->file, line->line) : NULL;
-    sp_table_cell(page->table, style, "%s", whole_file ? "" : function);
-    sp_table_cell(page->table, line->own ? SP_STYLE_PLAIN : style, "%s", source ? source : "");
+    sp_table_cell(page->table, style, "%s", page->by == SP_BY_FILE ? "" : function);
+    if (!source && !line->own && line->line && page->report->sources && page->by == SP_BY_LINE)
+        sp_table_cell(page->table, SP_STYLE_DIM, "(in %s)", line->module);
+    else
+        sp_table_cell(page->table, line->own ? SP_STYLE_PLAIN : style, "%s", source ? source : "");
 }
 
 static void add_thread(const Page *page, guint32 index)
@@ -166,6 +169,18 @@ static guint library_frames(const Page *page, const GArray *sites, guint from)
     return to - from;
 }
 
+static guint repeated_frames(const Page *page, const GArray *sites, guint from)
+{
+    const SpFrame *first = sp_profile_frame(page->profile, g_array_index(sites, SpSite, from).frame);
+    guint to = from + 1;
+    for (; to < sites->len; to++) {
+        const SpFrame *frame = sp_profile_frame(page->profile, g_array_index(sites, SpSite, to).frame);
+        if (frame->function != first->function || frame->file != first->file || frame->line != first->line)
+            break;
+    }
+    return to - from - 1;
+}
+
 static void add_call_path(const Page *page, const SpCallers *path)
 {
     guint at = 0;
@@ -177,7 +192,11 @@ static void add_call_path(const Page *page, const SpCallers *path)
             at += inside - 1;
         }
         add_caller(page, g_array_index(path->sites, SpSite, at), at == 0 ? path : NULL);
-        at++;
+        guint repeats = repeated_frames(page, path->sites, at++);
+        if (repeats > 1) {
+            add_note(page, SP_STYLE_DIM, "⋮ %u more times", repeats);
+            at += repeats;
+        }
     }
     if (at < path->sites->len)
         add_note(page, SP_STYLE_DIM, "⋮ %s", sp_counted(path->sites->len - at, "more frame").text);

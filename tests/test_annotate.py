@@ -1,0 +1,147 @@
+"""annotate on made-up samples at real instructions, for x86-64 and arm64."""
+
+import platform
+import re
+import shutil
+
+import pytest
+from harness import need
+from made_up import MAIN_MODULE, Binary, Run
+
+ROW = re.compile(r" (.{5})  (.{5})  ([ \d⋮]{4})(?:  (.*))?")
+
+
+def build_kernels(work, machine, *flags, compiler="gcc"):
+    prefix = "" if machine == platform.machine() else f"{machine}-linux-gnu-"
+    if machine != "aarch64" and prefix:
+        pytest.skip("x86-64 code is built on x86-64 only")
+    path, flags = work.path / "kernels.so", ("-shared", "-nostdlib", "-fPIC", *flags)
+    return Binary(path, "lines/kernels.c", *flags, compiler=prefix + compiler, binutils=prefix)
+
+
+def spend_on(run, instructions, count=20):
+    for instruction in instructions:
+        run.spend(count, [(MAIN_MODULE, instruction.address)])
+    return run
+
+
+def annotate(work, *arguments, **options):
+    return work.tool("annotate", ".", *arguments, **options).stdout
+
+
+def rows(page):
+    """(self, inclusive, number, text) of each row."""
+    matches = (ROW.fullmatch(line) for line in page.splitlines())
+    return [tuple((cell or "").strip() for cell in match.groups()) for match in matches if match]
+
+
+def verdicts(page):
+    return re.findall(r"▸ (.*)", page)
+
+
+@pytest.fixture(scope="module")
+def solver(tmp_path_factory):
+    path = tmp_path_factory.mktemp("bin") / "solver"
+    return Binary(path, "lines/solver.cpp", "-O2", compiler="g++")
+
+
+@pytest.fixture
+def profile(work, solver):
+    def call(marker):
+        return solver.at(marker, "^(call|bl) ")
+
+    stencil = solver.at("// stencil", "div", "double")
+    recursion = [call("refine calls sweep"), *[call("recurses")] * 3, call("main calls refine")]
+    run = Run(solver).spend(596, [stencil, call("main calls sweep")])
+    run.spend(300, [stencil, *recursion], "refine")
+    run.spend(100, [solver.at("inlines the STL", inlined=True), call("main calls peak")])
+    run.spend(4, [call("calls sin")]).save(work)
+
+
+@pytest.mark.usefixtures("profile")
+def test_margins_and_folds(work, solver):
+    table = rows(annotate(work, "--file", "solver.cpp", "--context", "0"))
+    margins = {number: (own, inclusive) for own, inclusive, number, _ in table}
+    assert margins[str(solver.line("// stencil"))] == ("89.6%", "89.6%")
+    assert margins[str(solver.line("main calls sweep"))] == ("", "59.6%")
+    assert margins[str(solver.line("recurses"))] == ("", "30.0%")
+    assert margins[str(solver.line("inlines the STL"))] == ("", "10.0%")
+    assert str(solver.line("calls sin")) not in margins
+    folded = solver.line("double peak") - solver.line("// stencil") - 1
+    assert ("0.4%", "", "⋮", f"{folded} lines") in table
+
+
+@pytest.mark.usefixtures("profile")
+def test_choosing_what_to_show(work):
+    for name in ("sweep", "grid::sweep"):
+        page = annotate(work, "--function", name)
+        assert "// stencil" in page
+        assert "main calls" not in page
+    assert "calls sin" in annotate(work, "--function", "load")
+    assert "100% of 300 samples" in annotate(work, "--include", "refine")
+    assert "/include/c++/" in annotate(work)
+    assert "Not shown: " in annotate(work, "--top", "1")
+    for flag, name in (("--function", "weep"), ("--file", "olver.cpp")):
+        assert f"'{name}'" in work.tool("annotate", ".", flag, name, status=1).stderr
+
+
+@pytest.mark.usefixtures("profile")
+def test_instructions_stand_under_their_line(work, solver):
+    table = rows(annotate(work, "--function", "sweep", "--asm"))
+    numbers = [number for _, _, number, _ in table]
+    first = numbers.index(str(solver.line("// stencil")))
+    under = table[first + 1 : numbers.index(str(solver.line("// residual")))]
+    (hot,) = solver.all_at("// stencil", "div", "double")
+    assert [(own, text) for own, _, _, text in under if own] == [
+        ("89.6%", f"{hot.address:x}  {hot.text}")
+    ]
+    assert sum("add" in text for *_, text in under) >= 2
+
+
+@pytest.mark.parametrize(
+    ("machine", "flags", "marker", "verdict"),
+    [
+        ("x86_64", "-O1", "/* doubles", "scalar double"),
+        ("x86_64", "-O3", "/* doubles", "vector 128-bit (2 × double)"),
+        ("x86_64", "-O3 -march=haswell", "/* floats", "vector 256-bit (8 × float)"),
+        ("x86_64", "-O3 -mavx512f", "/* doubles", "vector 512-bit (8 × double)"),
+        ("aarch64", "-O1", "/* floats", "scalar float"),
+        ("aarch64", "-O3", "/* doubles", "vector 128-bit (2 × double)"),
+        ("aarch64", "-O3 -march=armv8.2-a+sve", "/* doubles", "vector SVE (double)"),
+    ],
+)
+def test_verdicts(work, machine, flags, marker, verdict):
+    kernels = build_kernels(work, machine, *flags.split())
+    spend_on(Run(kernels), kernels.all_at(marker, "mul|mla|mad")).save(work)
+    assert sorted(verdicts(annotate(work))) == [f"loop with 100%: {verdict}", verdict]
+
+
+def test_a_sample_after_the_arithmetic_still_gives_a_verdict(work):
+    kernels = build_kernels(work, "x86_64", "-O3", "-mavx2")
+    run = spend_on(Run(kernels), kernels.all_at("/* doubles", r"vmov.*,\("))
+    spend_on(run, kernels.all_at("loop of hash", "^jne"), 60).save(work)
+    assert sorted(verdicts(annotate(work))) == [
+        "loop with 25.0%: vector 256-bit (4 × double)",
+        "loop with 75.0%: no floating-point arithmetic",
+        "vector 256-bit (4 × double)",
+    ]
+
+
+def test_a_half_vectorized_line_is_called_mixed(work):
+    kernels = build_kernels(work, "x86_64", "-O3")
+    run = spend_on(Run(kernels), kernels.all_at("ordered sum", "mulpd")[:1], 25)
+    spend_on(run, kernels.all_at("ordered sum", "addsd")[:1], 75).save(work)
+    assert "75% scalar double, 25% vector 128-bit (2 × double)" in verdicts(annotate(work))
+
+
+@pytest.mark.usefixtures("profile")
+def test_either_objdump_will_do_and_none_is_explained(work):
+    need("llvm-objdump")
+    expected = verdicts(annotate(work))
+    assert "scalar double" in expected
+    page = annotate(work, PATH=work.path)
+    assert "objdump is not in PATH" in page
+    assert "// stencil" in page
+    assert "binutils" in work.tool("annotate", ".", "--asm", status=1, PATH=work.path).stderr
+    (work.path / "llvm-objdump").symlink_to(shutil.which("llvm-objdump"))
+    assert verdicts(annotate(work, PATH=work.path)) == expected

@@ -1,0 +1,330 @@
+"""native-lines on made-up samples, whose right answers are known exactly."""
+
+import json
+import math
+import os
+import pty
+import random
+import subprocess
+import unicodedata
+
+import formats
+import pytest
+from formats import BORROWED, KERNEL, TRUNCATED, WAITING
+from harness import PROGRAMS, TOOL, region
+from made_up import MS, Binary, Run
+
+SOURCE = "lines/solver.cpp"
+NOWHERE = (0, 0x1234)
+
+
+@pytest.fixture(scope="module")
+def solver(tmp_path_factory):
+    binary = Binary(tmp_path_factory.mktemp("bin") / "solver", SOURCE, "-O2", compiler="g++")
+    binary.stencil = binary.at("// stencil", "div", "double")
+    binary.residual = binary.at("// residual", "mul|madd", "double")
+    binary.stl = binary.at("inlines the STL", inlined=True)
+    binary.call = lambda marker: binary.at(marker, "^(call|bl) ")
+    return binary
+
+
+def typical(solver, rank=0):
+    """In solve: 60% stencil, a third of it through recursion; 30% residual; 10% in the STL."""
+    run, call = Run(solver, rank), solver.call
+    recursion = [call("refine calls sweep"), *[call("recurses")] * 4, call("main calls refine")]
+    run.spend(400, [solver.stencil, call("main calls sweep")])
+    run.spend(200, [solver.stencil, *recursion])
+    run.spend(300, [solver.residual, call("main calls sweep")])
+    run.spend(100, [solver.stl, call("main calls peak")])
+    return run.spend(100, [NOWHERE, call("calls sin"), call("main calls load")], "load")
+
+
+def shares(entry, key="line"):
+    return {line[key]: pytest.approx(line["share"]) for line in entry["lines"]}
+
+
+def wilson(share, count):
+    """The two roots of the score test's quadratic."""
+    pull = 1.959963984540054**2 / count
+    a, b, c = 1 + pull, -(2 * share + pull), share**2
+    return [(-b + sign * math.sqrt(b * b - 4 * a * c)) / (2 * a) for sign in (-1, 1)]
+
+
+def text(work, *arguments, **settings):
+    return work.tool("native-lines", ".", *arguments, **settings).stdout
+
+
+def warnings(work):
+    return "\n".join(work.lines()["quality"]["warnings"])
+
+
+def test_json_has_the_fixed_fields(work, solver):
+    typical(solver).save(work, cpu_ns=1110 * MS)
+    report = work.lines()
+    assert report["schema"] == 1
+    assert report["quality"] == {
+        "engine": "perf",
+        "clock": "cpu",
+        "requested_hz": 1000,
+        "delivered_hz": pytest.approx(1100 / 1.11),
+        "samples": 1100,
+        "lost_samples": 0,
+        "truncated_stacks": 0,
+        "unsampled_seconds": pytest.approx(0.01),
+        "threads": 1,
+        "ranks": 1,
+        "complete": True,
+        "open_regions": [],
+        "warnings": report["quality"]["warnings"],
+    }
+    solve, load = report["regions"]
+    assert (solve["name"], solve["samples"], solve["cpu_seconds"]) == ("solve", 1000, 1.0)
+    top = solve["lines"][0]
+    assert (top["file"], top["line"]) == (str(PROGRAMS / SOURCE), solver.line("// stencil"))
+    assert (top["module"], top["samples"], top["share"]) == ("solver", 600, 0.6)
+    assert "grid::sweep<double>" in top["function"]
+    assert top["source"].startswith("T next = ")
+    assert [top["share_low"], top["share_high"]] == pytest.approx(wilson(0.6, 1000))
+    assert (load["lines"][0]["file"], load["lines"][0]["line"]) == ("??", 0)
+
+
+def test_unequal_weights_widen_the_interval(work, solver):
+    Run(solver).spend(100, [solver.stencil], weight=9 * MS).spend(900, [solver.residual]).save(work)
+    line = work.lines()["regions"][0]["lines"][0]
+    assert line["share"] == 0.5
+    assert [line["share_low"], line["share_high"]] == pytest.approx(wilson(0.5, 1800**2 / 9000))
+
+
+def test_a_sample_belongs_to_its_innermost_region(work, solver):
+    run = Run(solver).spend(3, [solver.stencil], ["outer", "inner"])
+    run.spend(2, [solver.stencil], "outer").spend(1, [solver.stencil], []).save(work)
+    found = [(entry["name"], entry["samples"]) for entry in work.lines()["regions"]]
+    assert found == [("inner", 3), ("outer", 2), ("(no region)", 1)]
+
+
+def test_instances_of_a_template_share_their_line(work, solver):
+    rough = solver.at("// stencil", "div", "float")
+    Run(solver).spend(2, [solver.stencil]).spend(3, [rough]).save(work)
+    (line,) = work.lines()["regions"][0]["lines"]
+    assert (line["samples"], "<float>" in line["function"]) == (5, True)
+    assert len(work.lines(".", "--by", "function")["regions"][0]["lines"]) == 2
+
+
+def test_groupings_and_inclusive_shares(work, solver):
+    typical(solver).save(work)
+    by_function = region(work.lines(".", "--by", "function"), "solve")["lines"]
+    assert [(line["share"], line["line"]) for line in by_function][0] == (0.9, solver.line("T sweep"))
+    own, header = region(work.lines(".", "--by", "file"), "solve")["lines"]
+    assert (own["share"], own["inclusive_share"], own["line"]) == (0.9, 1, 0)
+    assert (header["share"], "/include/c++/" in header["file"]) == (0.1, True)
+
+
+def test_library_time_is_traced_to_the_users_line(work, solver):
+    typical(solver).save(work)
+    report, mine = work.lines(), work.lines(".", "--my-code")
+    (caller,) = region(report, "solve")["lines"][2]["called_from"]
+    assert (caller["line"], caller["share"]) == (solver.line("inlines the STL"), 0.1)
+    assert "called_from" not in region(report, "solve")["lines"][0]
+    assert shares(region(mine, "load")) == {solver.line("calls sin"): 1}
+    assert shares(region(mine, "solve")) == {
+        solver.line("// stencil"): 0.6,
+        solver.line("// residual"): 0.3,
+        solver.line("inlines the STL"): 0.1,
+    }
+    assert f"↳ solver.cpp:{solver.line('inlines the STL')}" in text(work)
+    assert "↳" not in text(work, "--my-code")
+
+
+def test_callers(work, solver):
+    typical(solver).spend(5, [solver.stencil], flags=TRUNCATED).save(work)
+    report = work.lines(".", "--callers")
+    paths = region(report, "solve")["lines"][0]["callers"]
+    recursion = ["refine calls sweep", *["recurses"] * 4, "main calls refine"]
+    assert [(p["samples"], p["truncated"], [f["line"] for f in p["frames"]]) for p in paths] == [
+        (400, False, [solver.line("main calls sweep")]),
+        (200, False, [solver.line(marker) for marker in recursion]),
+        (5, True, []),
+    ]
+    assert report["quality"]["truncated_stacks"] == 5
+    page = text(work, "--callers")
+    assert "⋮ 3 more times" in page
+    assert "⋮ truncated (5 samples)" in page
+
+
+def test_threads(work, solver):
+    run = Run(solver)
+    run.thread(1, "worker", tid=77)
+    run.spend(10, [solver.stencil]).spend(30, [solver.residual], thread=1).save(work)
+    by_thread = region(work.lines(".", "--by", "thread"), "solve")
+    assert shares(by_thread, "name") == {"worker": 0.75, "program": 0.25}
+    assert "worker" in text(work, "--by", "thread")
+    for name in ("1", "77", "worker"):
+        only = region(work.lines(".", "--thread", name), "solve")
+        assert shares(only) == {solver.line("// residual"): 1}
+    assert "'nobody'" in work.tool("native-lines", ".", "--thread", "nobody", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--include", "s", "l"], {"solve": 60, "resolve": None, "load": 6}),
+        (["--include", "s", "--include=l", "--exclude", "so"], {"solve": None, "load": 6}),
+        (["--ranks", "0", "2-3,5"], {"solve": 40, "resolve": 8}),
+        (["-r1", "-i", "solve$"], {"solve": 10, "load": None}),
+    ],
+)
+def test_filters(work, solver, flags, expected):
+    for rank in range(6):
+        run = Run(solver, rank).spend(10, [solver.stencil]).spend(2, [solver.stencil], "resolve")
+        run.spend(1, [solver.stencil], "load").save(work)
+    found = {entry["name"]: entry["samples"] for entry in work.lines(".", *flags)["regions"]}
+    assert {name: found.get(name) for name in expected} == expected
+
+
+def test_outlying_ranks_are_named_and_noise_is_not(work, solver):
+    noise = random.Random(1)
+    counts = [round(noise.gauss(100, 10)) for _ in range(16)]
+    counts[11], counts[4] = 300, 0
+    for rank, count in enumerate(counts):
+        run = Run(solver, rank).spend(count, [solver.stencil])
+        run.spend(noise.randrange(6), [solver.residual]).spend(1, [solver.stl]).save(work)
+    stencil, residual, _ = (line["ranks"] for line in work.lines()["regions"][0]["lines"])
+    assert stencil == {
+        "min_seconds": 0,
+        "mean_seconds": pytest.approx(sum(counts) / 16e3),
+        "max_seconds": 0.3,
+        "min_rank": 4,
+        "max_rank": 11,
+        "outliers": [11, 4],
+        "outlier_count": 2,
+    }
+    assert residual["outliers"] == []
+    assert "outliers: ranks 11 (300 ms), 4 (0 ns)" in text(work)
+
+
+def test_a_waiting_region_gets_the_advice_to_use_the_wall_clock(work, solver):
+    run = Run(solver).spend(500, [solver.stencil]).spend(50, [solver.residual], "exchange")
+    run.spend(900, [solver.residual], "exchange", flags=BORROWED, thread=1)
+    spans = [("solve", 1, 1100), ("exchange", 100, 690), ("nap", 1100, 1400)]
+    run.calls([(name, start * MS, end * MS) for name, start, end in spans])
+    run.save(work)
+    report = work.lines()
+    assert region(report, "solve")["wall_seconds"] == pytest.approx(0.509)
+    assert report["unsampled_regions"] == [{"name": "nap", "wall_seconds": 0.3}]
+    assert "CPU: exchange (92% of 590 ms), nap (100% of 300 ms)." in warnings(work)
+    assert "SCOPE_PROFILER_SAMPLE_CLOCK=wall" in warnings(work)
+    assert "CPU 500 ms · own wall 509 ms" in text(work)
+
+
+def test_a_region_that_ran_unsampled_is_not_said_to_wait(work, solver):
+    run = Run(solver).spend(500, [solver.stencil])
+    run.calls([("solve", MS, 2000 * MS)])
+    run.save(work, wall_ns=500 * MS)
+    assert "wall" not in warnings(work)
+
+
+def test_waiting_and_kernel_time_are_marked(work, solver):
+    run = Run(solver).spend(300, [solver.stencil], flags=WAITING).spend(100, [solver.stencil])
+    run.spend(100, [solver.residual], flags=KERNEL).save(work, clock=1, cpu_ns=200 * MS)
+    report = work.lines()
+    solve = region(report, "solve")
+    assert (report["quality"]["clock"], report["quality"]["delivered_hz"]) == ("wall", 1000)
+    assert (solve["cpu_seconds"], solve["waiting_seconds"]) == (0.2, 0.3)
+    assert [line["kernel_seconds"] for line in solve["lines"]] == [0, 0.1]
+    for part in ("500 wall-clock samples", "75% of it waiting", "100% of it in the kernel"):
+        assert part in text(work)
+
+
+@pytest.mark.parametrize(
+    ("count", "status", "advice"),
+    [
+        (500, {}, None),
+        (20, {}, "Too few samples"),
+        (450, {"lost_samples": 50, "lost": [50]}, "Lost 50 samples (10.0%) to a full buffer"),
+        (500, {"cpu_ns": 1000 * MS}, "500 ms of 1.00 s of CPU time (50%) went unsampled"),
+        (500, {"cpu_ns": 1000 * MS, "elsewhere_ns": 500 * MS}, None),
+        (500, {"engine": "timer", "flags": formats.PERF_DENIED}, "Perf events were denied"),
+        (500, {"flags": formats.LIMIT_REACHED}, "SCOPE_PROFILER_MAX_BYTES"),
+    ],
+)
+def test_advice(work, solver, count, status, advice):
+    Run(solver).spend(count, [solver.stencil]).save(work, **status)
+    assert advice in warnings(work) if advice else not warnings(work)
+
+
+def test_an_incomplete_run_names_its_open_regions(work, solver):
+    run = Run(solver).spend(500, [solver.stencil], ["step", "solve"])
+    run.calls([("load", 10, 20), ("step", 30, None), ("solve", 40, None)])
+    run.save(work, finalized=False)
+    quality = work.lines()["quality"]
+    assert (quality["complete"], quality["open_regions"]) == (False, ["step", "solve"])
+    assert "· incomplete" in text(work)
+    assert "Open at its end: step, solve." in text(work)
+
+
+def test_a_plain_sample_file_claims_no_engine_or_time(work, solver):
+    samples = [(0, 0, solver.stencil[1])] * 450 + [(0, 0, solver.stl[1])] * 50
+    (work.path / "a_rank00000.sps").write_bytes(formats.sps(["solve"], [(str(solver.path), 0)], samples))
+    report = work.lines(".", "--my-code")
+    quality, solve = report["quality"], region(report, "solve")
+    assert (quality["engine"], quality["delivered_hz"], solve["cpu_seconds"]) == (None, None, None)
+    assert shares(solve) == {solver.line("// stencil"): 0.9, solver.line("inlines the STL"): 0.1}
+    assert text(work).startswith("500 samples · asked for 1,000 Hz\n")
+    assert "CPU" not in text(work)
+
+
+def test_a_run_without_sampling_is_an_error(work):
+    (work.path / "a_rank00000.spt").write_bytes(formats.spt({"solve": [(0, 5)]}))
+    (message,) = work.tool("native-lines", ".", status=1).stderr.splitlines()
+    assert "a_rank00000.spt" in message
+    assert "SCOPE_PROFILER_SAMPLE_HZ" in message
+
+
+def test_top_and_no_source(work, solver):
+    typical(solver).save(work)
+    page = text(work, "--top", "1", "--no-source")
+    assert "T next" not in page
+    assert ["40.0%", "in", "2", "more", "lines"] in [line.split() for line in page.splitlines()]
+    (line,) = work.json("native-lines", ".", "--top", "1", "--no-source")["regions"][0]["lines"]
+    assert "source" not in line
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+@pytest.mark.parametrize("flags", [[], ["--callers"], ["--by", "function"], ["--by", "file"]])
+def test_text_fits_the_terminal(work, solver, columns, flags):
+    for rank in range(2):
+        typical(solver, rank).spend(9, [solver.stl], "界面 " * 25).save(work)
+    page = text(work, *flags, COLUMNS=columns)
+    for line in page.splitlines():
+        assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= columns, line
+        assert line == line.rstrip()
+    assert "solver.cpp" in page
+
+
+def test_hostile_names_stay_text_under_any_locale(work, solver):
+    name = "ré\x1b[2J\ngion %s"
+    Run(solver).spend(5, [solver.stencil], name).spend(5, [solver.stencil], "other").save(work)
+    pages = {text(work, "--include", "ré", LC_ALL=locale) for locale in ("C", "C.UTF-8")}
+    (page,) = pages
+    assert "ré\\x1b[2J\\x0agion %s" in page
+    assert "other" not in page
+    assert region(json.loads(text(work, "--json")), name)["samples"] == 5
+
+
+def test_paths_need_not_be_utf8(work, solver):
+    typical(solver).save(work)
+    odd = os.fsdecode(b"caf\xe9.spj")
+    (work.path / "run_rank00000.spj").rename(work.path / odd)
+    assert work.lines(odd)["quality"]["samples"] == 1100
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_needs_a_terminal(work, solver, no_color, coloured):
+    Run(solver).spend(5, [solver.stencil]).save(work)
+    assert "\x1b" not in text(work)
+    screen, terminal = pty.openpty()
+    env = work.environment(NO_COLOR=no_color, TERM="xterm")
+    subprocess.run([TOOL, "native-lines", work.path], stdout=terminal, env=env, check=True)
+    assert (b"\x1b[" in os.read(screen, 4096)) == coloured
+    os.close(screen)
+    os.close(terminal)
