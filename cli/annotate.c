@@ -41,7 +41,7 @@ static bool annotate(SpProfile *profile, const SpFilter *filter, GError **error)
     g_autoptr(SpLines) lines = sp_lines_new(
         profile, &(SpLinesOptions){.filter = filter, .merge_regions = true, .list_callers = true});
     g_autoptr(SpSources) sources = sp_cli_sources_new(profile);
-SpListingOptions choice = {settings.function, settings.file, (guint)settings.top, sources};
+    SpListingOptions choice = {settings.function, settings.file, (guint)settings.top, sources};
     g_autoptr(SpListing) listing = sp_listing_new(lines, &choice, error);
     if (!listing) {
         sp_cli_warnings(profile->warnings);
@@ -54,7 +54,6 @@ SpListingOptions choice = {settings.function, settings.file, (guint)settings.top
     if (!code || !accept_code(code, quality, error))
         return false;
 
-    
     SpTerminal terminal = sp_terminal_for(stdout);
     sp_annotation_print(&(SpAnnotation){lines, quality, listing, code, sources,
                                         (guint)settings.context, settings.instructions},

@@ -5,7 +5,13 @@
 
 #include <string.h>
 
-enum { DEFAULT_WIDTH = 80, WIDEST = 100, COMMAND_COLUMN = 18, OPTION_COLUMN = 28 };
+enum {
+    DEFAULT_WIDTH = 80,
+    WIDEST = 100,
+    CHOICES_COLUMN = 8,
+    COMMAND_COLUMN = 18,
+    OPTION_COLUMN = 28
+};
 
 static SpTerminal help_terminal(FILE *out)
 {
@@ -22,8 +28,19 @@ static void print_heading(const SpTerminal *terminal, const char *heading)
 
 static void print_item(const SpTerminal *terminal, const char *term, guint column, const char *text)
 {
-    guint used = 2 + sp_text_width(term);
-    sp_terminal_print(terminal, SP_STYLE_ACCENT, "  %s", term);
+    /* A long list of choices is broken after a bar. */
+    guint used = 2;
+    sp_terminal_pad(terminal, used);
+    for (size_t length; *term; term += length) {
+        length = strcspn(term, "|");
+        length += term[length] == '|';
+        if (used > 2 && used + length > terminal->width) {
+            sp_terminal_newline(terminal);
+            sp_terminal_pad(terminal, used = CHOICES_COLUMN);
+        }
+        sp_terminal_print(terminal, SP_STYLE_ACCENT, "%.*s", (int)length, term);
+        used += (guint)length;
+    }
     if (used + 2 > column) {
         sp_terminal_newline(terminal);
         used = 0;

@@ -14,6 +14,7 @@ static void add_roff_line(GString *page, const char *text)
                              : character == '\\' ? "\\e"
                              : character == '\'' ? "\\(aq"
                              : character == '`'  ? "\\(ga"
+                             : character == '|'  ? "|\\:"
                                                  : NULL;
         if (escape)
             g_string_append(page, escape);

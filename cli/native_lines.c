@@ -47,9 +47,10 @@ static SpTimings *wall_times(const SpLines *lines, SpQuality *quality)
 {
     guint64 size = input_size(lines->profile);
     if (size > MOST_TIMED_BYTES)
-        g_ptr_array_add(quality->warnings,
-                        g_strdup("Wall times are left out, since reading the calls of so large a run is slow. "
-                                 "'scope-profiler inspect' shows them."));
+        g_ptr_array_add(
+            quality->warnings,
+            g_strdup("Wall times are left out, since reading the calls of so large a run is slow. "
+                     "'scope-profiler inspect' shows them."));
     if (!size || size > MOST_TIMED_BYTES)
         return NULL;
 

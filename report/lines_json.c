@@ -91,9 +91,9 @@ static json_t *ranks_json(const SpLinesReport *report, const SpLine *line)
 {
     SpRankSpread spread = sp_line_rank_spread(report->lines, line);
     json_t *object = json_object(), *outliers = json_array();
-    set_number(object, "min_seconds", (double)spread.min.weight / 1e9);
-    set_number(object, "mean_seconds", spread.mean / 1e9);
-    set_number(object, "max_seconds", (double)spread.max.weight / 1e9);
+    set_seconds(report, object, "min_seconds", (double)spread.min.weight);
+    set_seconds(report, object, "mean_seconds", spread.mean);
+    set_seconds(report, object, "max_seconds", (double)spread.max.weight);
     json_object_set_new(object, "min_rank", json_integer(spread.min.rank));
     json_object_set_new(object, "max_rank", json_integer(spread.max.rank));
     for (guint i = 0; i < MIN(spread.outlier_count, SP_MAX_OUTLIERS); i++)

@@ -5,6 +5,7 @@
 #include "report/names.h"
 #include "report/table.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { SHARE, INTERVAL, BAR, SAMPLES, INCLUSIVE, PLACE, FUNCTION, SOURCE, COLUMNS };
@@ -70,7 +71,6 @@ static void add_code(const Page *page, const char *prefix, const SpLine *line, b
         sp_table_cell(page->table, place_style, "%s%s:%s%u", prefix, file,
                       line->approximate ? "~" : "", line->line);
 
-    
     g_autofree char *function = sp_short_function(line->function);
     g_autofree char *source =
         page->by == SP_BY_LINE ? sp_lines_source(page->report, line->file, line->line) : NULL;
@@ -171,11 +171,14 @@ static guint library_frames(const Page *page, const GArray *sites, guint from)
 
 static guint repeated_frames(const Page *page, const GArray *sites, guint from)
 {
-    const SpFrame *first = sp_profile_frame(page->profile, g_array_index(sites, SpSite, from).frame);
+    const SpFrame *first =
+        sp_profile_frame(page->profile, g_array_index(sites, SpSite, from).frame);
     guint to = from + 1;
     for (; to < sites->len; to++) {
-        const SpFrame *frame = sp_profile_frame(page->profile, g_array_index(sites, SpSite, to).frame);
-        if (frame->function != first->function || frame->file != first->file || frame->line != first->line)
+        const SpFrame *frame =
+            sp_profile_frame(page->profile, g_array_index(sites, SpSite, to).frame);
+        if (frame->function != first->function || frame->file != first->file ||
+            frame->line != first->line)
             break;
     }
     return to - from - 1;
@@ -215,12 +218,22 @@ static void add_call_paths(const Page *page, const SpLine *line)
         add_note(page, SP_STYLE_DIM, "and %s", sp_counted(paths->len - shown, "more path").text);
 }
 
+/* The weights of a plain .sps are not measured time, so they are shown as the counts they are. */
+static SpQuantity amount(const Page *page, const SpLine *line, double weight)
+{
+    if (page->report->quality->measured)
+        return sp_duration(weight);
+    return sp_count((guint64)llround(weight * fraction(line->self.count, line->self.weight)));
+}
+
 static void add_ranks(const Page *page, const SpLine *line)
 {
     SpRankSpread spread = sp_line_rank_spread(page->report->lines, line);
-    add_note(page, SP_STYLE_DIM, "ranks: min %s, mean %s, max %s (rank %d)",
-             sp_duration((double)spread.min.weight).text, sp_duration(spread.mean).text,
-             sp_duration((double)spread.max.weight).text, spread.max.rank);
+    add_note(page, SP_STYLE_DIM, "%s: min %s, mean %s, max %s (rank %d)",
+             page->report->quality->measured ? "ranks" : "samples a rank",
+             amount(page, line, (double)spread.min.weight).text,
+             amount(page, line, spread.mean).text,
+             amount(page, line, (double)spread.max.weight).text, spread.max.rank);
     if (!spread.outlier_count)
         return;
     g_autoptr(GString) text =
@@ -228,7 +241,7 @@ static void add_ranks(const Page *page, const SpLine *line)
     guint named = MIN(spread.outlier_count, page->wide ? 4 : 2);
     for (guint i = 0; i < named; i++)
         g_string_append_printf(text, "%s %d (%s)", i ? "," : "", spread.outliers[i].rank,
-                               sp_duration((double)spread.outliers[i].weight).text);
+                               amount(page, line, (double)spread.outliers[i].weight).text);
     if (named < spread.outlier_count)
         g_string_append_printf(text, ", %u more", spread.outlier_count - named);
     add_note(page, SP_STYLE_WARNING, "%s", text->str);

@@ -26,8 +26,10 @@ static bool names_function(const char *name, const char *function)
     return ends_with_part(brief, ':', name);
 }
 
-static bool is_chosen(const SpListingOptions *options, const char *absolute, const SpLine *line) {
-    if (!options->function && !options->file && !line->own && !sp_sources_line_count(options->sources, line->file))
+static bool is_chosen(const SpListingOptions *options, const char *absolute, const SpLine *line)
+{
+    if (!options->function && !options->file && !line->own &&
+        !sp_sources_line_count(options->sources, line->file))
         return false;
     return line->line && strcmp(line->file, SP_UNKNOWN) != 0 &&
            (!options->function || names_function(options->function, line->function)) &&
@@ -122,7 +124,8 @@ static void explain_nothing(const SpLines *lines, const SpListingOptions *option
                     "no sampled line is in a %s '%s'; 'native-lines --by %s' lists them", kind,
                     name, kind);
     else
-        g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "no sample has source to show; build with -g");
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
+                    "no sample has source to show; build with -g");
 }
 
 SpListing *sp_listing_new(const SpLines *lines, const SpListingOptions *options, GError **error)

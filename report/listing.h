@@ -9,7 +9,7 @@ typedef struct {
     const char *function; /* its whole name, its short name, or the end of that; or NULL */
     const char *file;     /* its path, or the end of that; or NULL */
     guint top;            /* files; 0 for all */
-SpSources *sources; /* libraries without source are shown only if they are asked for */
+    SpSources *sources;   /* libraries without source are shown only if they are asked for */
 } SpListingOptions;
 
 typedef struct {

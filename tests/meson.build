@@ -2,6 +2,8 @@ cmocka = dependency('cmocka')
 
 foreach name : [
   'timeline',
+  'instructions',
+  'text',
   'utf8',
 ]
   test(name, executable('test_' + name, 'unit/test_' + name + '.c',

@@ -293,7 +293,7 @@ def test_top_and_no_source(work, solver):
 @pytest.mark.parametrize("flags", [[], ["--callers"], ["--by", "function"], ["--by", "file"]])
 def test_text_fits_the_terminal(work, solver, columns, flags):
     for rank in range(2):
-        typical(solver, rank).spend(9, [solver.stl], "界面 " * 25).save(work)
+        typical(solver, rank).spend(9, [solver.stl], "界面 " * 25 + ".").save(work)
     page = text(work, *flags, COLUMNS=columns)
     for line in page.splitlines():
         assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= columns, line

@@ -43,9 +43,9 @@ int main(int argc, char **)
 {
     std::vector<double> u(argc);
     std::vector<float> rough(argc);
-    load(u);                                               // main calls load
-    double sum = grid::sweep(u.data(), u.data(), argc);    // main calls sweep
-    sum += grid::sweep(rough.data(), rough.data(), argc);  // rough
-    sum += refine(u, argc);                                // main calls refine
-    return sum > peak(u);                                  // main calls peak
+    load(u);                                              // main calls load
+    double sum = grid::sweep(u.data(), u.data(), argc);   // main calls sweep
+    sum += grid::sweep(rough.data(), rough.data(), argc); // rough
+    sum += refine(u, argc);                               // main calls refine
+    return sum > peak(u);                                 // main calls peak
 }
