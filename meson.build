@@ -15,8 +15,6 @@ if get_option('tool')
   glib = dependency('glib-2.0', version: '>= 2.56')
   tool_base = declare_dependency(
     compile_args: ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DSP_PAGES_FROM_HEAP',
-    compile_args: ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DSP_PAGES_FROM_HEAP'],
-    compile_args: ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
                    '-DSP_VERSION="@0@"'.format(meson.project_version())],
     include_directories: root_include,
     dependencies: [glib, dependency('threads'), cc.find_library('m')],
