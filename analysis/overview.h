@@ -34,7 +34,5 @@ void sp_overview_free(SpOverview *overview);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpOverview, sp_overview_free)
 
 guint sp_count_ranks(const SpProfile *profile);
-/* Text keys and values that describe the run, from the first process. The caller frees it. */
-GHashTable *sp_run_metadata_new(const SpProfile *profile);
 
 #endif

@@ -8,6 +8,7 @@
     VERB(annotate) \
     VERB(recover) \
     VERB(inspect) \
+    VERB(import_native) \
     VERB(report) \
     VERB(plot) \
     VERB(export) \

@@ -62,13 +62,18 @@ SpSymbolizeOptions sp_cli_symbolize_options(void)
                                 .progress = sp_cli_progress};
 }
 
+bool sp_cli_check_symbol_options(GError **error)
+{
+    return sp_choice("--symbolizer", sp_shared_values.symbolizer, symbolizers, error) >= 0 &&
+           check_source_maps(sp_shared_values.source_maps, error);
+}
+
 SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error)
 {
     const SpSharedValues *values = &sp_shared_values;
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(SpRankRange));
-    int symbolizer = sp_choice("--symbolizer", values->symbolizer, symbolizers, error);
-    if (symbolizer < 0 || !check_paths(paths, error) || !parse_ranks(values->ranks, ranks, error) ||
-        !check_source_maps(values->source_maps, error))
+    if (!sp_cli_check_symbol_options(error) || !check_paths(paths, error) ||
+        !parse_ranks(values->ranks, ranks, error))
         return NULL;
 
     SpLoadOptions load = {.ranks = ranks->len ? ranks : NULL,

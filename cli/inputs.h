@@ -15,6 +15,8 @@ SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error);
 bool sp_cli_require_sampling(const SpProfile *profile, GError **error);
 /* From --include, --exclude and --thread. */
 SpFilter *sp_cli_filter_new(const SpProfile *profile, GError **error);
+/* For a verb that loads by other means than sp_cli_load. */
+bool sp_cli_check_symbol_options(GError **error);
 /* From --symbolizer and --debug-dir. */
 SpSymbolizeOptions sp_cli_symbolize_options(void);
 /* With --source-map. */

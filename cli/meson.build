@@ -5,6 +5,7 @@ cli_sources = files(
   'commands.c',
   'export.c',
   'help.c',
+  'import_native.c',
   'inputs.c',
   'inspect.c',
   'messages.c',

@@ -76,7 +76,7 @@ static const SpReader *reader_in_folder(const char *name)
     return NULL;
 }
 
-static bool is_process_folder(const char *name)
+bool sp_is_process_folder(const char *name)
 {
     return g_str_has_prefix(name, "pid") &&
            g_regex_match_simple("^pid[0-9]+(-[0-9]+)?\\z", name, G_REGEX_RAW, 0);
@@ -115,7 +115,7 @@ static bool add_files_of(Search *search, const char *folder, GPtrArray *subfolde
         const SpReader *reader = reader_in_folder(name);
         if (reader)
             add_file(search, run_of(search, resolved, name, reader), path, reader, false);
-        else if (subfolders && is_process_folder(name) && g_file_test(path, G_FILE_TEST_IS_DIR))
+        else if (subfolders && sp_is_process_folder(name) && g_file_test(path, G_FILE_TEST_IS_DIR))
             g_ptr_array_add(subfolders, g_steal_pointer(&path));
     }
     return true;

@@ -19,5 +19,6 @@ typedef struct {
 /* Returns SpRun, in the order of the paths and within a folder by name; at least one. A folder is
  * searched with its subfolders pid<N> and pid<N>-<K>. */
 GPtrArray *sp_discover_runs(const char *const *paths, GError **error);
+bool sp_is_process_folder(const char *name);
 
 #endif

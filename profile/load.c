@@ -2,6 +2,7 @@
  * timing. Each worker holds one run at a time, which bounds memory and open files. */
 #include "profile/discover.h"
 #include "profile/parallel.h"
+#include "profile/repeats.h"
 #include "profile/review.h"
 
 typedef struct {
@@ -93,14 +94,9 @@ static void load_run(void *user, guint index)
     g_clear_error(&outcome.error);
 }
 
-SpProfile *sp_profile_load(const char *const *paths, const SpLoadOptions *options, GError **error)
+static SpProfile *load_runs(const GPtrArray *runs, const char *path, const SpLoadOptions *options,
+                            GError **error)
 {
-    const SpLoadOptions defaults = {0};
-    options = options ? options : &defaults;
-    g_autoptr(GPtrArray) runs = sp_discover_runs(paths, error);
-    if (!runs)
-        return NULL;
-
     /* Progress counts runs, or what the reader counts if there is only one. */
     Loading loading = {.runs = runs, .options = *options};
     SpProgressFunc count_runs = runs->len > 1 ? options->progress : NULL;
@@ -116,13 +112,44 @@ SpProfile *sp_profile_load(const char *const *paths, const SpLoadOptions *option
     g_autoptr(GError) cause = loading.whole.error;
     if (!loading.stopped && profile && profile->processes->len) {
         sp_profile_sort_processes(profile);
-        sp_profile_review(profile, paths[0], options);
         return g_steal_pointer(&profile);
     }
     if (cause)
         g_propagate_error(error, g_steal_pointer(&cause));
     else
-        sp_fail_at(error, paths[0], "holds %s",
+        sp_fail_at(error, path, "holds %s",
                    options->ranks ? "none of the ranks asked for" : "no ranks");
     return NULL;
+}
+
+static void drop_runs(GPtrArray *runs, GHashTable *paths)
+{
+    for (guint i = runs->len; i-- > 0;) {
+        const GArray *files = ((const SpRun *)runs->pdata[i])->files;
+        bool listed = false;
+        for (guint k = 0; k < files->len; k++)
+            listed |= g_hash_table_contains(paths, g_array_index(files, SpRunFile, k).path);
+        if (listed)
+            g_ptr_array_remove_index(runs, i);
+    }
+}
+
+SpProfile *sp_profile_load(const char *const *paths, const SpLoadOptions *options, GError **error)
+{
+    const SpLoadOptions defaults = {0};
+    options = options ? options : &defaults;
+    g_autoptr(GPtrArray) runs = sp_discover_runs(paths, error);
+    SpProfile *profile = runs ? load_runs(runs, paths[0], options, error) : NULL;
+    while (profile && runs->len > 1) {
+        g_autoptr(GHashTable) repeated = sp_find_repeated_files(profile);
+        guint before = runs->len;
+        drop_runs(runs, repeated);
+        if (runs->len == before)
+            break;
+        sp_profile_free(profile);
+        profile = load_runs(runs, paths[0], options, error);
+    }
+    if (profile)
+        sp_profile_review(profile, paths[0], options);
+    return profile;
 }

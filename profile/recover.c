@@ -4,6 +4,7 @@
 #include "format/hdf5_output.h"
 #include "format/output.h"
 #include "profile/discover.h"
+#include "profile/hdf5_file.h"
 #include "profile/journal_input.h"
 #include "profile/parallel.h"
 #include "profile/review.h"
@@ -72,13 +73,12 @@ static bool salvage(const Run *run, GError **error)
 
 static int write_calls(const char *path, const Run *run)
 {
-    static GMutex hdf5_lock; /* the library is not built for threads everywhere */
     struct sp_column_plan plan = {0};
     int code = sp_column_plan_init(&plan, &run->bytes, &run->catalog);
     if (!code && run->catalog.status.flags & SP_STATUS_WANTS_HDF5) {
-        g_mutex_lock(&hdf5_lock);
+        sp_h5_lock();
         code = sp_write_hdf5(path, &plan);
-        g_mutex_unlock(&hdf5_lock);
+        sp_h5_unlock();
     } else if (!code) {
         code = sp_write_trace(path, &plan);
     }

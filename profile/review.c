@@ -109,3 +109,8 @@ void sp_profile_review(SpProfile *profile, const char *path, const SpLoadOptions
     warn_of_gaps(profile, path, options);
     warn_of_lacking_ends(profile);
 }
+
+bool sp_is_gap_warning(const char *warning)
+{
+    return g_str_has_suffix(warning, " is missing") || g_str_has_suffix(warning, " are missing");
+}

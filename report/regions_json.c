@@ -1,5 +1,7 @@
 #include "report/regions.h"
 
+#include "profile/metadata.h"
+
 #include <string.h>
 
 static json_t *name_json(const SpOverview *overview, guint32 region)

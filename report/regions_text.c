@@ -1,6 +1,7 @@
 #include "report/regions.h"
 
 #include "analysis/units.h"
+#include "profile/metadata.h"
 #include "report/table.h"
 
 #include <math.h>
