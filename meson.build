@@ -8,8 +8,19 @@ project('scope-profiler', 'c',
 cc = meson.get_compiler('c')
 root_include = include_directories('.')
 
+# The runtime's joined headers are installed twice: to vendor, and for the header-only mode.
+joined_headers = ['scope_profiler_impl.h', 'scope_profiler_hdf5.h']
+join_runtime = {
+  'command': [find_program('scripts/join-runtime'), meson.project_source_root(), '@INPUT@',
+              '@OUTPUT@', '@DEPFILE@'],
+  'output': '@PLAINNAME@',
+  'depfile': '@BASENAME@.d',
+  'install': true,
+}
+
 subdir('include')
 subdir('format')
+subdir('recorder')
 
 if get_option('tool')
   glib = dependency('glib-2.0', version: '>= 2.56')

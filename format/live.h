@@ -76,13 +76,13 @@ struct sp_live_header {
 SP_ASSERT(live_header_size, sizeof(struct sp_live_header) == 256 + SP_PATH_MAX);
 
 /* The program maps its live file piece by piece as it grows; an observer maps it whole. */
-#define SP_MAX_SEGMENTS 96
+#define SP_MAX_LIVE_SEGMENTS 96
 struct sp_live_view {
     uint32_t segment_count;
     struct sp_live_segment {
         uint8_t *base;
         uint64_t offset, size;
-    } segments[SP_MAX_SEGMENTS];
+    } segments[SP_MAX_LIVE_SEGMENTS];
 };
 
 /* NULL unless all `size` bytes are there and aligned. The header is at sp_live_header_of. */

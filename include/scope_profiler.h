@@ -74,12 +74,12 @@ SP_API const char *sp_output_path(void);
 
 #define SP_REGION_AT(name) sp_region_at((name), __FILE__, __LINE__)
 
-/* Sampling. It covers every thread and every active context of the process. Both return an
- * sp_status. */
-
-/* `hz` is from 1 to 100000. If sampling is on already, it goes on at the new rate. */
+/* Sampling covers every thread. These two act on every context of the process, and all four return
+ * an sp_status. `hz` is from 1 to 100000; the process has one rate, the last one asked for. */
 SP_API int sp_start_sampling(int hz);
 SP_API int sp_stop_sampling(void);
+SP_API int sp_profiler_start_sampling(sp_profiler *profiler, int hz);
+SP_API int sp_profiler_stop_sampling(sp_profiler *profiler);
 
 /* Explicit contexts, for libraries that must not disturb their caller's profile. */
 
@@ -103,7 +103,7 @@ SP_API void sp_profiler_end(sp_profiler *profiler, int region);
 SP_API int sp_profiler_end_last(sp_profiler *profiler);
 SP_API sp_scope sp_profiler_scope_begin(sp_profiler *profiler, int region);
 /* Refused, with the token left valid, unless its call is the innermost one of its region. Ending
- * a token twice is harmless. */
+ * a token twice gives the same status and does no harm. */
 SP_API int sp_scope_end(sp_scope *scope);
 
 SP_API int sp_profiler_get_region_stats(const sp_profiler *profiler, int region,

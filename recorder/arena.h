@@ -1,0 +1,26 @@
+/* Memory that is handed out piece by piece and released at once. It never moves, so readers need
+ * no lock. Context: any, including the signal handler, holding the context's lock. */
+#ifndef SP_RECORDER_ARENA_H
+#define SP_RECORDER_ARENA_H
+
+#include "format/live.h"
+
+#include <sys/types.h>
+
+/* All zeros is an empty arena of anonymous memory. */
+struct sp_arena {
+    struct sp_live_view view;
+    uint64_t used, size;
+    const char *path; /* of the file behind new segments, or NULL */
+    ino_t inode;
+};
+
+/* Makes the arena a live file, locked for as long as it is mapped. False if it cannot. */
+SP_INTERNAL bool sp_arena_create_file(struct sp_arena *arena, const char *path);
+/* Zeroed. `offset` may be NULL. Anonymous memory takes over where the file cannot grow. */
+SP_INTERNAL void *sp_arena_take(struct sp_arena *arena, size_t size, uint64_t *offset);
+SP_INTERNAL char *sp_arena_copy_text(struct sp_arena *arena, const char *text, size_t size);
+/* Unmaps it, and leaves the file. */
+SP_INTERNAL void sp_arena_clear(struct sp_arena *arena);
+
+#endif

@@ -1,0 +1,162 @@
+/* A profiler context and its lanes, as the files of the recorder share them.
+ *
+ * Locks are taken in this order: a context's writer, the process, the sampler's, a context's.
+ * "Locked" below means holding the context's lock, in a guard or in the signal handler. */
+#ifndef SP_RECORDER_CONTEXT_H
+#define SP_RECORDER_CONTEXT_H
+
+#include "format/samples.h"
+#include "recorder/arena.h"
+#include "sampler/guard.h"
+#include "scope_profiler.h"
+
+#define SP_MAX_RECURSION 64 /* timed calls of one region, open at once in one thread */
+#define SP_FIRST_FRAMES 16
+
+/* An open call. Frame 0 stands for the thread itself. */
+struct sp_frame {
+    uint64_t key; /* the region, plus SP_UNTIMED so that no hot path matches such a frame */
+    uint64_t start, children;
+    uint64_t serial; /* of its token, or 0 */
+};
+#define SP_UNTIMED (UINT64_C(1) << 32)
+
+struct sp_sample_writer {
+    struct sp_sample_encoder encoder;
+    uint8_t record[SP_SAMPLE_MAX_SIZE];
+    uint32_t path[SP_MAX_REGION_PATH];
+    uint64_t count;
+};
+
+/* One thread's part of a context. The hot path needs nothing but the first cache line of it. */
+struct sp_lane {
+    sp_profiler *profiler;
+    struct sp_live_lane *live; /* &unshared until it has a place in the live file */
+    uint8_t *events;           /* the ring's bytes, or NULL */
+    struct sp_totals *totals;
+    struct sp_frame *frames;
+    uint64_t last_ticks;
+    uint32_t depth, max_depth;
+    uint32_t fast_regions; /* the hot path takes handles below this */
+    uint32_t region_capacity;
+
+    uint64_t overflow; /* open calls for which there is no frame */
+    uint64_t last_serial;
+    bool needs_sync;
+    uint8_t *samples;
+    struct sp_sample_writer *sample_writer;
+
+    struct sp_lane *next;           /* of the context; the list only grows */
+    struct sp_lane *next_of_thread; /* while held */
+    int32_t tid;                    /* 0 while unused */
+    bool held; /* by its thread's local storage, which keeps the context's memory alive */
+    struct sp_live_lane unshared;
+    struct sp_frame first_frames[SP_FIRST_FRAMES];
+};
+
+struct sp_region_record {
+    const char *name, *source_file;
+    uint64_t hash;
+    uint64_t uncounted; /* entries that no totals hold: untimed, or open when their thread ended */
+    uint32_t id, name_size;
+    int32_t source_line;
+    uint32_t warned; /* bits of enum sp_misuse */
+};
+
+/* A hash table of `capacity` slots; after it, the records by id. A larger one replaces it whole. */
+struct sp_region_table {
+    uint32_t capacity;
+    struct sp_region_record **slots;
+};
+
+struct sp_paths {
+    const char *prefix_name, *file_name; /* "profile", "profile_rank00000" */
+    const char *folder, *shown_folder;   /* absolute, and as the program gave it */
+    const char *start_folder;            /* what shown_folder is relative to, or NULL */
+    const char *live_folder;
+    char subfolder[32];
+    const char *output[2][2]; /* by format; then as given, and absolute */
+};
+
+struct sp_journal_file {
+    int fd; /* -1 if it is not open */
+    dev_t device;
+    ino_t inode;
+    bool claimed, moved_earlier;
+    uint64_t size;
+    uint64_t event_bytes, sample_bytes; /* of the streams in it */
+};
+
+/* What one process records of a context. A forked child starts its own when it first needs one. */
+struct sp_session {
+    struct sp_live_header *header; /* NULL until it is open */
+    struct sp_arena live;
+    struct sp_journal_file journal;
+    const char *live_path;
+    uint64_t *note_link, *lane_link; /* where the next of each is attached */
+    uint32_t lane_count;
+    struct sp_anchor start;
+    int64_t next_upkeep_ns, last_spill_ns;
+    uint64_t next_upkeep_ticks;
+    int64_t counted_cpu_ns, counted_wall_ns; /* the status has sampling time up to these */
+    uint8_t modules_noted[SP_MAX_MODULES / 8];
+};
+
+enum sp_context_state { SP_CONTEXT_CLOSED, SP_CONTEXT_ACTIVE, SP_CONTEXT_DESTROYED };
+
+struct sp_profiler {
+    uint32_t state, last_error, format;
+    bool by_counter;
+    bool sampled;       /* changes only while the sampler is paused */
+    bool write_through; /* the program is exiting, so nothing may wait in a ring */
+    bool warned_of_writing, warned_of_depth;
+    uint32_t misuse_messages;
+    int rank;
+    int32_t forked_from;
+    uint64_t max_bytes;
+    double ns_per_tick;
+    const char *command;
+
+    struct sp_region_table *regions;
+    uint32_t region_count;
+
+    struct sp_lane *first_lane, *maker; /* of the thread that made the context, or NULL */
+    uint32_t thread_count;
+
+    sp_profiler *next; /* in the process */
+    uint32_t references;
+    int32_t writer; /* the thread that is writing the output files, or 0 */
+    struct sp_lock lock;
+    uint8_t *drain_buffer;
+    struct sp_paths paths;
+    struct sp_arena heap;
+    struct sp_session session;
+    struct sp_lane *lane_hints[256]; /* by tid */
+    char scratch[2][SP_PATH_MAX];    /* locked; the handler's stack is too small for paths */
+};
+
+SP_INLINE bool sp_context_is_active(const sp_profiler *profiler)
+{
+    return profiler && SP_PEEK(profiler->state) == SP_CONTEXT_ACTIVE;
+}
+
+SP_INLINE void sp_context_lock(sp_profiler *profiler, struct sp_guard *guard)
+{
+    sp_guard_enter(guard);
+    sp_lock_take(&profiler->lock);
+}
+
+SP_INLINE void sp_context_unlock(sp_profiler *profiler, const struct sp_guard *guard)
+{
+    sp_lock_release(&profiler->lock);
+    sp_guard_leave(guard);
+}
+
+/* Most calls succeed, and must not write to a cache line that all threads share. */
+SP_INLINE void sp_clear_error(sp_profiler *profiler)
+{
+    if (SP_PEEK(profiler->last_error))
+        SP_POKE(profiler->last_error, SP_OK);
+}
+
+#endif

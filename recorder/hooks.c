@@ -1,0 +1,149 @@
+#include "recorder/hooks.h"
+
+#include "recorder/journal_file.h"
+#include "recorder/lanes.h"
+#include "recorder/process.h"
+#include "recorder/regions.h"
+#include "recorder/session.h"
+#include "recorder/spill.h"
+#include "sampler/host.h"
+#include "sampler/sampler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Before glibc 2.34 these are in libpthread, which a program without threads does not link. */
+#if defined(__GLIBC__) && __GLIBC__ == 2 && __GLIBC_MINOR__ < 34
+#pragma weak pthread_key_create
+#pragma weak pthread_setspecific
+#endif
+
+SP_STATE int32_t sp_forking_pid;
+
+SP_LOCAL void sp_on_thread_exit(void *unused)
+{
+    struct sp_guard guard;
+
+    (void)unused;
+    sp_process_lock(&guard);
+    sp_sampler_remove_this_thread();
+    sp_release_lanes(true);
+    sp_process_unlock(&guard);
+}
+
+SP_INTERNAL void sp_hook_thread_exit(void)
+{
+    struct sp_process *process = &sp_the_process;
+    int (*volatile create_key)(pthread_key_t *, void (*)(void *)) = pthread_key_create;
+
+    if (!process->has_thread_key && create_key)
+        process->has_thread_key = create_key(&process->thread_key, sp_on_thread_exit) == 0;
+    if (process->has_thread_key)
+        pthread_setspecific(process->thread_key, process);
+}
+
+/* With every lock held, the child finds nothing half changed. */
+SP_LOCAL void sp_before_fork(void)
+{
+    struct sp_guard guard;
+
+    sp_process_lock(&guard);
+    sp_the_process.fork_guard = guard;
+    sp_forking_pid = (int32_t)getpid();
+    sp_sampler_before_fork();
+    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next)
+        sp_lock_take_for_fork(&profiler->lock);
+}
+
+SP_LOCAL void sp_finish_fork(bool in_child)
+{
+    struct sp_guard guard = sp_the_process.fork_guard;
+
+    guard.saved_errno = errno;
+    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next)
+        sp_lock_release(&profiler->lock);
+    sp_sampler_after_fork(in_child, &guard);
+    sp_process_unlock(&guard);
+}
+
+SP_LOCAL void sp_after_fork_in_parent(void)
+{
+    sp_finish_fork(false);
+}
+
+/* The forking thread's open calls go on in the child, where they start now. */
+SP_LOCAL void sp_lanes_enter_child(sp_profiler *profiler, struct sp_lane *own)
+{
+    for (struct sp_lane *lane = profiler->first_lane; lane; lane = lane->next) {
+        sp_lane_unshare(lane);
+        if (lane != own) {
+            profiler->references -= lane->held;
+            sp_lane_retire(lane);
+        }
+    }
+    profiler->maker = own;
+    profiler->thread_count = own != NULL;
+    if (!own)
+        return;
+    own->tid = sp_thread_id();
+    own->unshared.thread.tid = own->tid;
+    own->last_ticks = profiler->session.start.ticks;
+    for (uint32_t level = 1; level <= own->depth; level++) {
+        own->frames[level].start = own->last_ticks;
+        own->frames[level].children = 0;
+    }
+}
+
+/* Most children only call exec, so this makes no file; the first call or sample does. */
+SP_LOCAL void sp_after_fork_in_child(void)
+{
+    int saved_errno = errno;
+
+    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
+        sp_journal_file_close(&profiler->session.journal, false);
+        sp_arena_clear(&profiler->session.live);
+        memset(&profiler->session, 0, sizeof profiler->session);
+        sp_session_init(profiler);
+        sp_lanes_enter_child(profiler, sp_held_lane(profiler));
+        for (uint32_t id = 0; id < profiler->region_count; id++)
+            if (sp_region_by_id(profiler, (int)id)->uncounted)
+                sp_region_by_id(profiler, (int)id)->uncounted = 0;
+        profiler->forked_from = sp_forking_pid;
+        profiler->writer = 0;
+    }
+    errno = saved_errno;
+    sp_finish_fork(true);
+}
+
+/* A later exit handler may still make calls or finalize, so the contexts stay active. */
+SP_LOCAL void sp_on_exit(void)
+{
+    struct sp_guard guard;
+
+    sp_process_lock(&guard);
+    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
+        sp_lock_take(&profiler->lock);
+        if (sp_context_is_active(profiler) && profiler->session.header) {
+            __atomic_store_n(&profiler->write_through, true, __ATOMIC_SEQ_CST);
+            sp_lanes_alert(profiler);
+            if (sp_spill(profiler, NULL, SP_SPILL_ALWAYS) == 0 || !profiler->session.journal.size)
+                sp_session_remove_live_file(profiler);
+        }
+        sp_lock_release(&profiler->lock);
+    }
+    sp_process_unlock(&guard);
+}
+
+SP_INTERNAL void sp_hook_process(void)
+{
+    int saved_errno = errno;
+
+    if (__atomic_exchange_n(&sp_the_process.hooked, true, __ATOMIC_RELAXED))
+        return;
+    sp_pin_runtime();
+    pthread_atfork(sp_before_fork, sp_after_fork_in_parent, sp_after_fork_in_child);
+    atexit(sp_on_exit);
+    errno = saved_errno;
+}

@@ -1,0 +1,12 @@
+/* What happens when a thread ends, the process forks, or the program exits. */
+#ifndef SP_RECORDER_HOOKS_H
+#define SP_RECORDER_HOOKS_H
+
+#include "format/base.h"
+
+/* Context: any thread, holding no lock, since libc holds its own while it runs the hooks. */
+SP_INTERNAL void sp_hook_process(void);
+/* Context: the thread itself, holding the process lock. */
+SP_INTERNAL void sp_hook_thread_exit(void);
+
+#endif

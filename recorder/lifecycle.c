@@ -1,0 +1,170 @@
+#include "recorder/lifecycle.h"
+
+#include "recorder/clock.h"
+#include "recorder/hooks.h"
+#include "recorder/journal_file.h"
+#include "recorder/lanes.h"
+#include "recorder/paths.h"
+#include "recorder/process.h"
+#include "recorder/regions.h"
+#include "recorder/results.h"
+#include "recorder/sampling.h"
+#include "recorder/session.h"
+#include "recorder/spill.h"
+#include "recorder/sweep.h"
+#include "sampler/sampler.h"
+
+#include <string.h>
+
+#define SP_COMMAND_SIZE 1024
+
+SP_LOCAL const char *sp_read_command(sp_profiler *profiler)
+{
+    char *command = profiler->scratch[0];
+    size_t size = sp_read_system_file("/proc/self/cmdline", command, SP_COMMAND_SIZE);
+
+    while (size && !command[size - 1])
+        size--;
+    for (size_t i = 0; i < size; i++)
+        if (!command[i])
+            command[i] = ' ';
+    return sp_arena_copy_text(&profiler->heap, command, size);
+}
+
+SP_LOCAL sp_status sp_context_set_up(sp_profiler *profiler, const char *prefix,
+                                     const struct sp_guard *guard)
+{
+    if (!sp_paths_init(profiler, prefix) || !(profiler->command = sp_read_command(profiler)))
+        return SP_ERR_NO_MEMORY;
+    if (sp_read_clock(SP_FILE_CLOCK) < 0)
+        return SP_ERR_NO_CLOCK;
+    profiler->by_counter = sp_counter_is_trusted();
+    profiler->max_bytes = sp_read_max_bytes();
+    sp_session_init(profiler);
+    /* First, so that a crashed run's journal is whole before this run sets it aside. */
+    sp_sweep_live_files(profiler->paths.live_folder);
+    profiler->maker = sp_hold_lane(profiler, guard);
+    sp_lock_take(&profiler->lock);
+    bool opened = profiler->maker && sp_session_open(profiler);
+    sp_lock_release(&profiler->lock);
+    return opened ? SP_OK : SP_ERR_NO_MEMORY;
+}
+
+SP_INTERNAL sp_profiler *sp_context_new(const char *prefix, int rank, bool as_default)
+{
+    struct sp_lane *earlier = as_default ? sp_own_default_lane() : NULL;
+    struct sp_guard guard;
+
+    if (earlier)
+        sp_context_destroy(earlier->profiler);
+    sp_hook_process();
+    sp_process_lock(&guard);
+    sp_profiler *profiler = (sp_profiler *)sp_pages_new(sizeof *profiler);
+    if (profiler) {
+        profiler->rank = rank;
+        profiler->format = SP_DEFAULT_FORMAT;
+        profiler->references = 1;
+        profiler->next = sp_the_process.first;
+        profiler->last_error =
+            sp_context_set_up(profiler, prefix ? prefix : "scope_profile", &guard);
+        profiler->state = profiler->last_error ? SP_CONTEXT_CLOSED : SP_CONTEXT_ACTIVE;
+        sp_sampler_pause();
+        sp_the_process.first = profiler;
+        if (as_default)
+            SP_POKE(sp_the_process.default_context, profiler);
+        sp_sampler_resume();
+        sp_sampling_join(profiler, &guard);
+    }
+    sp_process_unlock(&guard);
+    return profiler;
+}
+
+SP_INTERNAL void sp_context_close(sp_profiler *profiler, enum sp_context_state state)
+{
+    if (profiler->sampled)
+        sp_sampling_stop(profiler);
+    if (profiler == sp_the_process.default_context)
+        sp_the_process.samples_all = false;
+    sp_lock_take(&profiler->lock);
+    /* Sequentially consistent with sp_lane_set_limit. */
+    __atomic_store_n(&profiler->state, state, __ATOMIC_SEQ_CST);
+    sp_lanes_alert(profiler);
+    sp_lock_release(&profiler->lock);
+}
+
+SP_INTERNAL void sp_context_destroy(sp_profiler *profiler)
+{
+    struct sp_writing writing;
+    struct sp_guard guard;
+
+    if (!sp_writing_begin(profiler, &writing))
+        return;
+    sp_process_lock(&guard);
+    uint32_t state = profiler->state;
+    sp_context_close(profiler, SP_CONTEXT_DESTROYED);
+    if (state == SP_CONTEXT_ACTIVE) {
+        sp_lock_take(&profiler->lock);
+        sp_journal_file_remove(profiler);
+        sp_journal_file_close(&profiler->session.journal, true);
+        sp_session_remove_live_file(profiler);
+        sp_lock_release(&profiler->lock);
+    }
+    if (profiler == sp_the_process.default_context)
+        SP_POKE(sp_the_process.default_context, NULL);
+    sp_writing_end(profiler, &writing);
+    guard.cancel_state = writing.cancel_state;
+    profiler->references += state == SP_CONTEXT_DESTROYED;
+    sp_release_lanes(false);
+    sp_context_unref(profiler);
+    sp_process_unlock(&guard);
+}
+
+/* Context: locked, with the sampler paused. */
+SP_LOCAL int sp_context_forget(sp_profiler *profiler)
+{
+    struct sp_live_header *header = profiler->session.header;
+    struct sp_lane *lane;
+
+    for (lane = profiler->first_lane; lane; lane = lane->next)
+        if (SP_PEEK(lane->depth) || SP_PEEK(lane->overflow))
+            return SP_ERR_OPEN_SCOPES;
+    for (lane = profiler->first_lane; lane; lane = lane->next)
+        sp_lane_reset(lane);
+    for (uint32_t id = 0; id < profiler->region_count; id++)
+        SP_POKE(sp_region_by_id(profiler, (int)id)->uncounted, 0);
+    if (!header || !sp_context_is_active(profiler))
+        return SP_OK;
+
+    struct sp_status_chunk *status = &header->status;
+    sp_session_update(profiler);
+    status->samples_taken = 0;
+    status->sampling_cpu_ns = 0;
+    status->sampling_wall_ns = 0;
+    status->elsewhere_ns = 0;
+    for (int loss = 0; loss < SP_LOSS_KINDS; loss++)
+        SP_POKE(status->lost[loss], 0);
+    __atomic_fetch_and(&status->flags,
+                       ~(uint32_t)(SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED),
+                       __ATOMIC_RELAXED);
+    sp_journal_file_restart(profiler);
+    sp_spill(profiler, NULL, SP_SPILL_ALWAYS);
+    return SP_OK;
+}
+
+SP_INTERNAL int sp_context_reset(sp_profiler *profiler)
+{
+    struct sp_writing writing;
+    struct sp_guard guard;
+
+    if (!sp_writing_begin(profiler, &writing))
+        return SP_ERR_IO;
+    sp_process_lock(&guard);
+    sp_sampler_pause();
+    sp_lock_take(&profiler->lock);
+    int status = sp_context_forget(profiler);
+    sp_lock_release(&profiler->lock);
+    sp_sampler_resume();
+    sp_process_unlock(&guard);
+    sp_writing_end(profiler, &writing);
+    return status;
+}

@@ -1,0 +1,59 @@
+/* The contexts of the process, and the lanes that each thread holds. Context: any thread. */
+#ifndef SP_RECORDER_PROCESS_H
+#define SP_RECORDER_PROCESS_H
+
+#include "recorder/context.h"
+
+#include <pthread.h>
+
+struct sp_process {
+    struct sp_lock lock;
+    sp_profiler *first; /* every context with memory; changes only while the sampler is paused */
+    sp_profiler *default_context;
+    bool samples_all; /* new contexts are sampled too */
+    bool hooked, has_thread_key;
+    pthread_key_t thread_key;
+    struct sp_guard fork_guard;
+};
+SP_STATE struct sp_process sp_the_process;
+
+struct sp_held_lanes {
+    struct sp_lane *of_default, *last_used, *first;
+};
+
+/* Our shared library asks for the fast model. In someone else's it would make all of that
+ * library's thread-local storage static, and dlopen could fail for lack of room. */
+#if defined(SP_STATIC_TLS) && defined(__GLIBC__)
+__attribute__((tls_model("initial-exec")))
+#endif
+SP_STATE __thread struct sp_held_lanes sp_held;
+
+SP_INLINE void sp_process_lock(struct sp_guard *guard)
+{
+    sp_guard_enter(guard);
+    sp_lock_take(&sp_the_process.lock);
+}
+
+SP_INLINE void sp_process_unlock(const struct sp_guard *guard)
+{
+    sp_lock_release(&sp_the_process.lock);
+    sp_guard_leave(guard);
+}
+
+/* The calling thread's lane, made if need be. NULL for NULL, or if there is no memory. */
+SP_INTERNAL struct sp_lane *sp_own_lane(sp_profiler *profiler);
+/* The same for the default context, whose memory then stays valid even if another thread calls
+ * sp_init. */
+SP_INTERNAL struct sp_lane *sp_own_default_lane(void);
+/* NULL unless the thread holds one. It does not touch the context, which may be gone. */
+SP_INTERNAL struct sp_lane *sp_held_lane(const sp_profiler *profiler);
+/* The hot path does not clear errors, so the thread's next event must take the slow one. */
+SP_INTERNAL int sp_fail(sp_profiler *profiler, sp_status status);
+
+/* Context of the rest: holding the process lock. */
+SP_INTERNAL struct sp_lane *sp_hold_lane(sp_profiler *profiler, const struct sp_guard *guard);
+/* Lets go of the thread's lanes: all, as it ends, or those of destroyed contexts. */
+SP_INTERNAL void sp_release_lanes(bool all);
+SP_INTERNAL void sp_context_unref(sp_profiler *profiler);
+
+#endif

@@ -1,0 +1,31 @@
+/* A context's regions by name and by handle. Looking one up takes no lock. */
+#ifndef SP_RECORDER_REGIONS_H
+#define SP_RECORDER_REGIONS_H
+
+#include "recorder/context.h"
+
+/* NULL for a bad handle. Context: any. */
+SP_INLINE struct sp_region_record *sp_region_by_id(const sp_profiler *profiler, int id)
+{
+    /* Acquires: pair with the releases in sp_region_add and sp_region_table_grow. */
+    if (!profiler || (uint32_t)id >= __atomic_load_n(&profiler->region_count, __ATOMIC_ACQUIRE))
+        return NULL;
+    const struct sp_region_table *table = __atomic_load_n(&profiler->regions, __ATOMIC_ACQUIRE);
+    return table->slots[table->capacity + (uint32_t)id];
+}
+
+/* Finds or adds it. SP_INVALID_REGION if there is no room. Context: any thread. */
+SP_INTERNAL int sp_region_reach(sp_profiler *profiler, const char *name, const char *source_file,
+                                int source_line);
+
+/* Sums over the lanes. Context: any thread. */
+SP_INTERNAL void sp_region_sum(const sp_profiler *profiler, const struct sp_region_record *region,
+                               sp_region_stats *stats);
+
+enum sp_misuse { SP_MISUSE_UNMATCHED = 1, SP_MISUSE_CROSSED = 2, SP_MISUSE_LEFT_OPEN = 4 };
+
+/* True the first time for this region, and for the first few regions. Context: any. */
+SP_INTERNAL bool sp_region_first_misuse(sp_profiler *profiler, struct sp_region_record *region,
+                                        enum sp_misuse misuse);
+
+#endif

@@ -1,0 +1,39 @@
+/* The producer's side of a lane's rings. Context: the ring's one producer. */
+#ifndef SP_RECORDER_RING_H
+#define SP_RECORDER_RING_H
+
+#include "format/live.h"
+
+#include <string.h>
+
+/* A producer makes room after this much, which leaves an eighth of the ring for one more record or
+ * sync even if half of it could not be spilled. */
+#define SP_EVENT_RING_SIZE SP_MAX_RING_SIZE
+#define SP_SAMPLE_RING_SIZE (1u << 16)
+#define SP_RING_STRETCH(size) ((uint64_t)(size) / 8 * 3)
+
+SP_INLINE uint64_t sp_ring_room(const struct sp_live_ring *ring, uint64_t size)
+{
+    /* Acquire: pairs with the release of tail in sp_drain_commit. */
+    return size - (ring->head - __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE));
+}
+
+SP_INLINE void sp_ring_publish(struct sp_live_ring *ring, uint64_t head)
+{
+    /* Release: pairs with the acquire of head in sp_drain_ring_once. */
+    __atomic_store_n(&ring->head, head, __ATOMIC_RELEASE);
+}
+
+/* The caller knows that there is room. */
+SP_INLINE void sp_ring_put(struct sp_live_ring *ring, uint8_t *data, uint64_t size,
+                           const uint8_t *record, size_t record_size)
+{
+    size_t start = (size_t)(ring->head % size), first = SP_MIN(record_size, (size_t)size - start);
+
+    memcpy(data + start, record, first);
+    if (first < record_size)
+        memcpy(data, record + first, record_size - first);
+    sp_ring_publish(ring, ring->head + record_size);
+}
+
+#endif

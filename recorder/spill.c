@@ -1,0 +1,175 @@
+#include "recorder/spill.h"
+
+#include "format/drain.h"
+#include "format/files.h"
+#include "recorder/journal_file.h"
+#include "recorder/paths.h"
+#include "recorder/session.h"
+#include "sampler/host.h"
+#include "sampler/message.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define SP_SPILL_AGE_NS (750 * SP_MILLISECOND)
+
+/* What a byte of each stream can come to on disk, in the journal and in the file made from it. */
+#define SP_EVENT_BYTE_COST 4
+#define SP_HDF5_EVENT_BYTE_COST 5
+#define SP_SAMPLE_BYTE_COST 5
+
+/* Of the limit, in percent. Calls stop first, since their totals stay exact and samples have none;
+ * the rest is for names and totals. */
+#define SP_CALLS_SHARE 80
+#define SP_CALLS_SHARE_BESIDE_SAMPLES 40
+#define SP_SAMPLES_SHARE 85
+#define SP_ROUTINE_SHARE 90
+
+SP_INTERNAL uint64_t sp_read_max_bytes(void)
+{
+    const char *value = sp_setting("SCOPE_PROFILER_MAX_BYTES"), *rest = value;
+    const char *units = "KkMmGgTt";
+
+    if (!value)
+        return 0;
+    int64_t number = sp_take_number(&rest);
+    const char *unit = *rest ? strchr(units, *rest) : NULL;
+    int shift = unit ? 10 * (1 + (int)(unit - units) / 2) : 0;
+    if (number >= 0 && !rest[unit != NULL] && number <= INT64_MAX >> shift)
+        return (uint64_t)number << shift;
+    SP_WARN("SCOPE_PROFILER_MAX_BYTES=", value,
+            " is ignored: it must be a whole number, with K, M, G or T if you like");
+    return 0;
+}
+
+SP_LOCAL uint64_t sp_event_byte_cost(const sp_profiler *profiler)
+{
+    return SP_PEEK(profiler->format) == SP_OUTPUT_HDF5 ? SP_HDF5_EVENT_BYTE_COST
+                                                       : SP_EVENT_BYTE_COST;
+}
+
+/* Bytes of disk that are left of that share of the limit. */
+SP_LOCAL uint64_t sp_disk_room(const sp_profiler *profiler, unsigned percent)
+{
+    const struct sp_journal_file *journal = &profiler->session.journal;
+    uint64_t allowed = profiler->max_bytes / 100 * percent;
+    uint64_t spent = journal->size + journal->event_bytes * (sp_event_byte_cost(profiler) - 1) +
+                     journal->sample_bytes * (SP_SAMPLE_BYTE_COST - 1);
+
+    if (!profiler->max_bytes)
+        return UINT64_MAX;
+    return allowed > spent ? allowed - spent : 0;
+}
+
+SP_LOCAL uint64_t sp_events_room(const sp_profiler *profiler)
+{
+    if (SP_PEEK(profiler->session.header->status.flags) & SP_STATUS_LIMIT_REACHED)
+        return 0;
+    unsigned share = profiler->sampled ? SP_CALLS_SHARE_BESIDE_SAMPLES : SP_CALLS_SHARE;
+    return sp_disk_room(profiler, share) / sp_event_byte_cost(profiler);
+}
+
+/* `beside` is the bytes of events that may go in the same spill. */
+SP_LOCAL uint64_t sp_samples_room(const sp_profiler *profiler, uint64_t beside)
+{
+    uint64_t room = sp_disk_room(profiler, SP_SAMPLES_SHARE);
+    return (room - SP_MIN(room / 2, beside * sp_event_byte_cost(profiler))) / SP_SAMPLE_BYTE_COST;
+}
+
+SP_INTERNAL void sp_warn_of_writing(sp_profiler *profiler, const char *path, int error)
+{
+    if (!__atomic_exchange_n(&profiler->warned_of_writing, true, __ATOMIC_RELAXED))
+        SP_WARN("cannot write ", path, ": ", sp_describe_errno(error));
+}
+
+SP_LOCAL int sp_spill_write(void *user, const void *bytes, size_t size)
+{
+    struct sp_journal_file *journal = (struct sp_journal_file *)user;
+
+    journal->size += size;
+    return sp_write_at(journal->fd, bytes, size, journal->size - size);
+}
+
+SP_LOCAL int sp_spill_to_file(sp_profiler *profiler, struct sp_live_lane *lane, bool with_totals)
+{
+    struct sp_session *session = &profiler->session;
+    struct sp_journal_file *journal = &session->journal;
+    uint64_t size_before = journal->size, events_room = sp_events_room(profiler);
+    uint64_t samples_room = sp_samples_room(profiler, events_room);
+    struct sp_drain drain;
+
+    sp_drain_init(&drain, &session->live.view, profiler->drain_buffer, sp_spill_write, journal);
+    drain.parts |= SP_DRAIN_STAGE | (with_totals ? SP_DRAIN_TOTALS : 0);
+    drain.only_lane = size_before ? lane : NULL;
+    drain.events_room = events_room;
+    drain.samples_room = samples_room;
+    int error = sp_drain_run(&drain);
+    if (error) {
+        journal->size = size_before;
+        (void)!ftruncate(journal->fd, (off_t)size_before);
+        return error;
+    }
+    sp_drain_commit(&drain, journal->size);
+    journal->event_bytes += events_room - drain.events_room;
+    journal->sample_bytes += samples_room - drain.samples_room;
+    if (drain.withheld)
+        sp_session_flag(profiler, SP_STATUS_LIMIT_REACHED);
+    return 0;
+}
+
+SP_LOCAL bool sp_calls_may_be_missing(const sp_profiler *profiler)
+{
+    return (SP_PEEK(profiler->session.header->status.flags) &
+            (SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED)) != 0;
+}
+
+SP_INTERNAL int sp_spill(sp_profiler *profiler, struct sp_live_lane *lane, enum sp_spill_need need)
+{
+    bool always = need == SP_SPILL_ALWAYS, was_lossy = sp_calls_may_be_missing(profiler);
+
+    if (!always && !sp_disk_room(profiler, SP_ROUTINE_SHARE))
+        return 0;
+    int error = sp_journal_file_ready(profiler);
+    sp_session_update(profiler);
+    if (!error)
+        error = sp_spill_to_file(profiler, lane, always && was_lossy);
+    if (!error && always && !was_lossy && sp_calls_may_be_missing(profiler))
+        error = sp_spill_to_file(profiler, lane, true);
+    if (error) {
+        sp_path_of(profiler, ".spj", profiler->scratch[0]);
+        sp_warn_of_writing(profiler, profiler->scratch[0], error);
+    }
+    return error;
+}
+
+SP_INTERNAL void sp_upkeep(sp_profiler *profiler)
+{
+    struct sp_session *session = &profiler->session;
+    int64_t now_ns = sp_read_clock(SP_FILE_CLOCK);
+
+    sp_session_update(profiler);
+    if (now_ns - session->last_spill_ns >= SP_SPILL_AGE_NS) {
+        session->last_spill_ns = now_ns;
+        sp_spill(profiler, NULL, SP_SPILL_IF_ROOM);
+    }
+}
+
+SP_INTERNAL void sp_drop_ring(sp_profiler *profiler, struct sp_live_ring *ring, int spill_error)
+{
+    if (SP_PEEK(ring->head) == ring->tail)
+        return;
+    sp_session_flag(profiler, spill_error ? SP_STATUS_WRITE_FAILED : SP_STATUS_LIMIT_REACHED);
+    SP_POKE(ring->tail, SP_PEEK(ring->head));
+}
+
+SP_INTERNAL void sp_make_room(sp_profiler *profiler, struct sp_live_lane *lane,
+                              struct sp_live_ring *ring)
+{
+    uint64_t pending = ring->head - ring->tail;
+    uint64_t room = ring == &lane->events ? sp_events_room(profiler) : sp_samples_room(profiler, 0);
+    int error = pending && pending <= room ? sp_spill(profiler, lane, SP_SPILL_IF_ROOM) : 0;
+
+    /* After a failure the ring keeps what it can, in case the disk comes back. */
+    if (!error || ring->head - ring->tail > ring->size / 2)
+        sp_drop_ring(profiler, ring, error);
+}

@@ -1,0 +1,41 @@
+/* Between the signal handler (sampler.c) and the source of its signals: engine_linux.c or
+ * engine_portable.c. Contexts are as in sampler.h. */
+#ifndef SP_SAMPLER_ENGINE_H
+#define SP_SAMPLER_ENGINE_H
+
+#include "sampler/sampler.h"
+
+enum sp_engine_wish { SP_WISH_AUTO, SP_WISH_PERF, SP_WISH_TIMER };
+enum sp_heartbeat_wish { SP_HEARTBEAT_AUTO, SP_HEARTBEAT_ON, SP_HEARTBEAT_OFF };
+
+/* It changes only while the sampler is paused, but for the report's flags. */
+struct sp_sampling {
+    struct sp_sampler_report report;
+    struct sp_sampler_sink sink;
+    int64_t period_ns;
+    uint32_t max_depth;
+    int signal;
+    enum sp_engine_wish engine_wish;
+    enum sp_heartbeat_wish heartbeat_wish;
+};
+
+/* Sets the report's engine. False, after a message, if no source can be had. */
+SP_INTERNAL bool sp_engine_start(struct sp_sampling *sampling, const struct sp_guard *guard);
+SP_INTERNAL void sp_engine_stop(void);
+/* Signals were ignored for a while. */
+SP_INTERNAL void sp_engine_resumed(void);
+/* Context: signal handler. */
+SP_INTERNAL void sp_engine_on_signal(const siginfo_t *info, void *ucontext);
+SP_INTERNAL void sp_engine_add_this_thread(const struct sp_guard *guard);
+SP_INTERNAL void sp_engine_remove_this_thread(void);
+SP_INTERNAL void sp_engine_before_fork(void);
+SP_INTERNAL void sp_engine_after_fork(bool in_child, const struct sp_guard *guard);
+
+/* A forked child that only calls exec stays below this, and so leaves no profile. */
+#define SP_CHILD_FIRST_SAMPLE_NS (20 * SP_MILLISECOND)
+
+/* Captures the stack and calls the sink. Context: signal handler. */
+SP_INTERNAL void sp_deliver_sample(struct sp_interruption *interruption, void *ucontext,
+                                   void *workspace, struct sp_stack *stack);
+
+#endif

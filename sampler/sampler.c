@@ -1,0 +1,207 @@
+/* The signal, its handler, and the gate that keeps the handler out while things change. */
+#include "sampler/capture.h"
+#include "sampler/engine.h"
+#include "sampler/message.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+struct sp_sampler {
+    struct sp_sampling sampling;
+    const char *signal_name;
+    uint32_t inside; /* handlers past the gate */
+    bool open, forked, prepared;
+};
+SP_STATE struct sp_sampler sp_the_sampler;
+
+/* Context: signal handler. */
+SP_LOCAL void sp_on_signal(int signal, siginfo_t *info, void *ucontext)
+{
+    struct sp_sampler *sampler = &sp_the_sampler;
+    int saved_errno = errno, cancel_state;
+
+    (void)signal;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    /* Sequentially consistent with sp_sampler_pause: it sees this count, or we see it closed. */
+    __atomic_fetch_add(&sampler->inside, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&sampler->open, __ATOMIC_SEQ_CST))
+        sp_engine_on_signal(info, ucontext);
+    __atomic_fetch_sub(&sampler->inside, 1, __ATOMIC_SEQ_CST);
+    pthread_setcancelstate(cancel_state, &cancel_state);
+    errno = saved_errno;
+}
+
+SP_INTERNAL void sp_deliver_sample(struct sp_interruption *interruption, void *ucontext,
+                                   void *workspace, struct sp_stack *stack)
+{
+    const struct sp_sampling *sampling = &sp_the_sampler.sampling;
+
+    sp_capture_stack(ucontext, workspace, sampling->max_depth, stack);
+    if (stack->truncated && sampling->max_depth > 1)
+        interruption->flags |= SP_SAMPLE_TRUNCATED;
+    interruption->stack = stack;
+    sampling->sink.sample(interruption);
+}
+
+SP_INTERNAL void sp_sampler_pause(void)
+{
+    /* Sequentially consistent with sp_on_signal. */
+    __atomic_store_n(&sp_the_sampler.open, false, __ATOMIC_SEQ_CST);
+    for (unsigned attempt = 0; __atomic_load_n(&sp_the_sampler.inside, __ATOMIC_SEQ_CST); attempt++)
+        sp_back_off(attempt);
+}
+
+SP_INTERNAL void sp_sampler_resume(void)
+{
+    if (!sp_the_sampler.sampling.report.hz)
+        return;
+    __atomic_store_n(&sp_the_sampler.open, true, __ATOMIC_SEQ_CST);
+    sp_engine_resumed();
+}
+
+/* No real-time signals: they queue up in a thread that blocks them, and overflow fatally. */
+SP_LOCAL void sp_sampler_read_settings(struct sp_sampler *sampler)
+{
+    const char *const signal_names[] = {"SIGPROF", "SIGVTALRM", "SIGURG",
+                                        "SIGUSR1", "SIGUSR2",   NULL};
+    const int signals[] = {SIGPROF, SIGVTALRM, SIGURG, SIGUSR1, SIGUSR2};
+    const char *const engines[] = {"auto", "perf", "timer", NULL};
+    const char *const clocks[] = {"cpu", "wall", NULL};
+    const char *const heartbeats[] = {"auto", "on", "off", NULL};
+    const char *const stacks[] = {"on", "off", NULL};
+    struct sp_sampling *sampling = &sampler->sampling;
+
+    size_t signal = sp_setting_choice("SCOPE_PROFILER_SIGNAL", signal_names,
+                                      "SIGPROF, SIGVTALRM, SIGURG, SIGUSR1 or SIGUSR2");
+    sampling->signal = signals[signal];
+    sampler->signal_name = signal_names[signal];
+    sampling->engine_wish = (enum sp_engine_wish)sp_setting_choice("SCOPE_PROFILER_ENGINE", engines,
+                                                                   "auto, perf or timer");
+    sampling->heartbeat_wish = (enum sp_heartbeat_wish)sp_setting_choice(
+        "SCOPE_PROFILER_HEARTBEAT", heartbeats, "auto, on or off");
+    SP_POKE(sampling->report.clock,
+            (uint32_t)sp_setting_choice("SCOPE_PROFILER_SAMPLE_CLOCK", clocks, "cpu or wall"));
+    sampling->max_depth =
+        sp_setting_choice("SCOPE_PROFILER_STACKS", stacks, "on or off") ? 1 : SP_MAX_FRAMES;
+}
+
+SP_LOCAL bool sp_action_is_ours(const struct sigaction *action)
+{
+    return (action->sa_flags & SA_SIGINFO) && action->sa_sigaction == sp_on_signal;
+}
+
+SP_LOCAL void sp_sampler_note_signal_taken(struct sp_sampler *sampler)
+{
+    if (!(__atomic_fetch_or(&sampler->sampling.report.flags, SP_STATUS_SIGNAL_TAKEN,
+                            __ATOMIC_RELAXED) &
+          SP_STATUS_SIGNAL_TAKEN))
+        SP_WARN("sampling is off: the program has its own handler for ", sampler->signal_name,
+                " (built with -pg, or under another profiler?); choose another signal, such as "
+                "SCOPE_PROFILER_SIGNAL=",
+                sampler->sampling.signal == SIGURG ? "SIGVTALRM" : "SIGURG");
+}
+
+/* The handler stays for good, since a signal that is on its way would otherwise be fatal. It runs
+ * on the thread's own stack: an alternate one may be too small even for the kernel's frame. */
+SP_LOCAL bool sp_sampler_claim_signal(struct sp_sampler *sampler)
+{
+    struct sigaction action;
+
+    if (sigaction(sampler->sampling.signal, NULL, &action) != 0)
+        return false;
+    if (!sp_action_is_ours(&action) && action.sa_handler != SIG_DFL &&
+        action.sa_handler != SIG_IGN) {
+        sp_sampler_note_signal_taken(sampler);
+        return false;
+    }
+    memset(&action, 0, sizeof action);
+    action.sa_sigaction = sp_on_signal;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    sp_deferrable_signals(&action.sa_mask);
+    return sigaction(sampler->sampling.signal, &action, NULL) == 0;
+}
+
+SP_INTERNAL bool sp_sampler_has_signal(void)
+{
+    struct sp_sampler *sampler = &sp_the_sampler;
+    struct sigaction action;
+
+    if (!sampler->sampling.report.hz || sigaction(sampler->sampling.signal, NULL, &action) != 0 ||
+        sp_action_is_ours(&action))
+        return true;
+    sp_sampler_note_signal_taken(sampler);
+    return false;
+}
+
+SP_INTERNAL bool sp_sampler_start(uint32_t hz, const struct sp_sampler_sink *sink,
+                                  const struct sp_guard *guard)
+{
+    struct sp_sampler *sampler = &sp_the_sampler;
+    struct sp_sampling *sampling = &sampler->sampling;
+
+    sp_sampler_read_settings(sampler);
+    if (!sp_sampler_claim_signal(sampler))
+        return false;
+    /* In a forked child, the loader's lock may belong to a thread that is gone. */
+    if (!(sampler->forked && sampler->prepared) && !sp_capture_prepare()) {
+        SP_WARN("sampling is off: out of memory");
+        return false;
+    }
+    sampler->prepared = true;
+    sampling->sink = *sink;
+    sampling->period_ns = SP_SECOND / hz;
+    SP_POKE(sampling->report.flags, 0);
+    if (!sp_engine_start(sampling, guard))
+        return false;
+    /* Release: pairs with the acquire of hz in sp_sampler_report_now. */
+    __atomic_store_n(&sampling->report.hz, hz, __ATOMIC_RELEASE);
+    return true;
+}
+
+SP_INTERNAL void sp_sampler_stop(void)
+{
+    if (sp_the_sampler.sampling.report.hz)
+        sp_engine_stop();
+    SP_POKE(sp_the_sampler.sampling.report.hz, 0);
+}
+
+SP_INTERNAL struct sp_sampler_report sp_sampler_report_now(void)
+{
+    const struct sp_sampler_report *live = &sp_the_sampler.sampling.report;
+    /* Acquire: pairs with the release of hz in sp_sampler_start. */
+    struct sp_sampler_report report = {__atomic_load_n(&live->hz, __ATOMIC_ACQUIRE),
+                                       SP_PEEK(live->engine), SP_PEEK(live->clock),
+                                       SP_PEEK(live->flags)};
+    return report;
+}
+
+SP_INTERNAL void sp_sampler_add_this_thread(const struct sp_guard *guard)
+{
+    if (sp_the_sampler.sampling.report.hz)
+        sp_engine_add_this_thread(guard);
+}
+
+SP_INTERNAL void sp_sampler_remove_this_thread(void)
+{
+    if (sp_the_sampler.sampling.report.hz)
+        sp_engine_remove_this_thread();
+}
+
+SP_INTERNAL void sp_sampler_before_fork(void)
+{
+    if (sp_the_sampler.sampling.report.hz)
+        sp_engine_before_fork();
+}
+
+SP_INTERNAL void sp_sampler_after_fork(bool in_child, const struct sp_guard *guard)
+{
+    if (in_child) {
+        sp_the_sampler.inside = 0;
+        sp_the_sampler.forked = true;
+        if (sp_the_sampler.prepared)
+            sp_capture_after_fork();
+    }
+    if (sp_the_sampler.sampling.report.hz)
+        sp_engine_after_fork(in_child, guard);
+}

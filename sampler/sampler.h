@@ -1,0 +1,55 @@
+/* Interrupts every thread of the process at intervals, and hands each sample to a sink.
+ *
+ * Unless a function says otherwise, its context is any thread, inside a guard, and calls do not
+ * overlap: the recorder makes them under its process lock. */
+#ifndef SP_SAMPLER_SAMPLER_H
+#define SP_SAMPLER_SAMPLER_H
+
+#include "format/samples.h"
+#include "sampler/guard.h"
+
+#define SP_MAX_HZ 100000
+
+struct sp_interruption {
+    int32_t tid;
+    uint32_t flags; /* enum sp_sample_flag */
+    int64_t time_ns;
+    uint64_t weight;
+    const struct sp_stack *stack;
+};
+
+/* Context of both: signal handler, or the thread that starts sampling. */
+struct sp_sampler_sink {
+    void (*sample)(const struct sp_interruption *interruption);
+    void (*thread_gone)(int32_t tid);
+};
+
+struct sp_sampler_report {
+    uint32_t hz;     /* 0 while sampling is off */
+    uint32_t engine; /* enum sp_engine */
+    uint32_t clock;  /* enum sp_sample_clock */
+    uint32_t flags;  /* enum sp_status_flag */
+};
+
+/* Starting and stopping need the sampler paused, and starting needs it off.
+ * False, after a message, if it is refused. */
+SP_INTERNAL bool sp_sampler_start(uint32_t hz, const struct sp_sampler_sink *sink,
+                                  const struct sp_guard *guard);
+SP_INTERNAL void sp_sampler_stop(void);
+/* Context: any, including the signal handler. */
+SP_INTERNAL struct sp_sampler_report sp_sampler_report_now(void);
+/* False, after one message, if the program has put its own handler in the place of ours. */
+SP_INTERNAL bool sp_sampler_has_signal(void);
+
+/* Waits until no thread is in the sink, and keeps all out until the resume. */
+SP_INTERNAL void sp_sampler_pause(void);
+SP_INTERNAL void sp_sampler_resume(void);
+
+/* Threads are found in any case; these only spare the wait. */
+SP_INTERNAL void sp_sampler_add_this_thread(const struct sp_guard *guard);
+SP_INTERNAL void sp_sampler_remove_this_thread(void);
+
+SP_INTERNAL void sp_sampler_before_fork(void);
+SP_INTERNAL void sp_sampler_after_fork(bool in_child, const struct sp_guard *guard);
+
+#endif

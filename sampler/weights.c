@@ -1,0 +1,118 @@
+#include "sampler/weights.h"
+
+#include <errno.h>
+
+/* Setting a period costs about half a sample, so one serves several. */
+#define SP_SAMPLES_PER_PERIOD 8
+#define SP_GOLDEN_FRACTION 0x9e3779b9u
+/* More user time than this between two timer signals means that the signal was blocked. */
+#define SP_BLOCKED_AFTER_TICKS 3
+/* Wall timers fire during the handler too, and must leave the program time to run. */
+#define SP_SHORTEST_WALL_PERIOD_NS (50 * SP_MICROSECOND)
+
+/* From half to one and a half periods, so that no loop stays in step with the samples. The golden
+ * ratio spreads the draws so evenly that their mean is the period even in a short run, which lets
+ * every sample have the same weight. */
+SP_LOCAL int64_t sp_thread_next_period(const struct sp_threads *threads, struct sp_thread *thread)
+{
+    int64_t period_ns = threads->sampling->period_ns;
+
+    thread->rhythm += SP_GOLDEN_FRACTION;
+    return period_ns / 2 + (int64_t)((uint64_t)period_ns * thread->rhythm >> 32);
+}
+
+SP_INTERNAL int sp_thread_open_event(struct sp_threads *threads, struct sp_thread *thread)
+{
+    int error = EMFILE;
+
+    /* Descriptors are the program's too. Threads past our share make do with their timer. */
+    if (SP_PEEK(threads->event_count) < sp_descriptor_limit() / 5)
+        error = sp_perf_event_open(&thread->event, threads->sampling->signal,
+                                   sp_thread_next_period(threads, thread));
+    thread->event_refused = error != 0;
+    thread->user_ticks_at_event = thread->user_ticks;
+    /* Release: pairs with the acquire in sp_thread_disarm, for a thread that has ended. */
+    __atomic_fetch_add(&threads->event_count, !error, __ATOMIC_RELEASE);
+    return error;
+}
+
+SP_INTERNAL void sp_weigh_event(const struct sp_threads *threads, struct sp_thread *thread,
+                                struct sp_interruption *interruption)
+{
+    interruption->weight = (uint64_t)threads->sampling->period_ns;
+    thread->user_ticks_at_event = thread->user_ticks;
+    if (++thread->samples % SP_SAMPLES_PER_PERIOD == 0)
+        sp_perf_event_set_period(&thread->event, sp_thread_next_period(threads, thread));
+}
+
+/* An event that has gone quiet may have been closed by the program. */
+SP_LOCAL void sp_thread_check_event(struct sp_threads *threads, struct sp_thread *thread)
+{
+    int64_t quiet_ns = thread->user_ticks - thread->user_ticks_at_event;
+
+    if (quiet_ns < 2 * (threads->sampling->period_ns + threads->tick_ns))
+        return;
+    thread->user_ticks_at_event = thread->user_ticks;
+    if (!sp_perf_event_is_ours(&thread->event)) {
+        thread->event.fd = -1;
+        thread->exact_ns = sp_read_clock(CLOCK_THREAD_CPUTIME_ID) - quiet_ns;
+        SP_BUMP(threads->event_count, UINT32_MAX);
+    }
+}
+
+/* The timer fires at every scheduler tick. If that came during a system call or a page fault, the
+ * signal arrives on the way back, at the instruction that caused it. The perf event is blind to
+ * that time, so beside an event the timer stands for kernel time, and alone it stands for all. */
+SP_INTERNAL void sp_weigh_cpu_timer(struct sp_threads *threads, struct sp_thread *thread,
+                                    struct sp_interruption *interruption)
+{
+    int64_t ticks = sp_read_clock(sp_thread_clock(0, SP_CPU_TICKS));
+    int64_t user_ticks = sp_read_clock(sp_thread_clock(0, SP_CPU_USER_TICKS));
+    int64_t user_ns = user_ticks - thread->user_ticks;
+    int64_t kernel_ns = ticks - thread->ticks - user_ns;
+    /* What ran while the signal was blocked did not run here; it is reported as unsampled. */
+    bool was_blocked = user_ns > SP_BLOCKED_AFTER_TICKS * threads->tick_ns;
+    int64_t gained_ns = threads->sees_kernel_time ? kernel_ns : 0;
+
+    SP_BUMP(threads->ticks_seen, ticks - thread->ticks);
+    SP_POKE(thread->ticks, ticks);
+    thread->user_ticks = user_ticks;
+    if (thread->event.fd >= 0) {
+        sp_thread_check_event(threads, thread);
+    } else {
+        int64_t exact_ns = sp_read_clock(CLOCK_THREAD_CPUTIME_ID);
+        gained_ns = threads->sees_kernel_time ? exact_ns - thread->exact_ns : user_ns;
+        thread->exact_ns = exact_ns;
+        /* Only now, so that a short thread, or one that blocks the signal, needs no descriptor. */
+        if (threads->sampling->report.engine == SP_ENGINE_PERF && !thread->event_refused)
+            sp_thread_open_event(threads, thread);
+    }
+    if (was_blocked || gained_ns <= 0)
+        return;
+    thread->owed_ns += gained_ns;
+    if (thread->owed_ns < thread->due_ns)
+        return;
+    interruption->weight = (uint64_t)thread->owed_ns;
+    if (kernel_ns > user_ns)
+        interruption->flags |= SP_SAMPLE_KERNEL;
+    thread->owed_ns = 0;
+    thread->due_ns = sp_thread_next_period(threads, thread) - threads->tick_ns / 2;
+}
+
+SP_INTERNAL void sp_weigh_wall_timer(const struct sp_threads *threads, struct sp_thread *thread,
+                                     struct sp_interruption *interruption)
+{
+    int64_t exact_ns = sp_read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t wall_ns = SP_MAX(interruption->time_ns - thread->wall_ns, INT64_C(1));
+
+    interruption->weight = (uint64_t)wall_ns;
+    if (exact_ns - thread->exact_ns < wall_ns / 2)
+        interruption->flags |= SP_SAMPLE_WAITING;
+    thread->exact_ns = exact_ns;
+    thread->wall_ns = interruption->time_ns;
+    if (thread->samples++ % SP_SAMPLES_PER_PERIOD == 0) {
+        int64_t period_ns = sp_thread_next_period(threads, thread);
+        period_ns = SP_MAX(period_ns, SP_SHORTEST_WALL_PERIOD_NS);
+        sp_timer_set(thread->timer, period_ns, period_ns);
+    }
+}
