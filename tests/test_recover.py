@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import subprocess
 
 import pytest
 from formats import (
@@ -119,3 +120,36 @@ def test_wrong_arguments(work):
     assert "no profile files" in work.tool("recover", ".", status=1).stderr
     save(work, "r.spt", b"")
     assert "r.spt: not a journal" in work.tool("recover", "r.spt", status=1).stderr
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_real_program(work, killed):
+    def written_calls():
+        regions = parse_spt((work.path / "run_rank00000.spt").read_bytes()).regions
+        return {name: len(calls) for name, calls in regions.items()}
+
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": work.path}
+    environment = work.environment(sample_hz=1000)
+    with subprocess.Popen([work.build("pauses.c")], env=environment, **options) as program:
+        assert program.stdout.readline() == b"paused\n"
+        if killed:
+            program.kill()
+            program.wait()
+        process = only(load(work, "."))
+        assert (process["running"], process["open"]) == (not killed, [[0, "outer"]])
+        assert process["totals"]["step"][0] == 50_000
+        assert "open calls are left out: outer" in work.tool("recover", ".").stderr
+        assert written_calls() == {"step": 50_000}
+    assert files_of(work.live) == []
+    if not killed:
+        assert (program.returncode, written_calls()) == (0, {"outer": 1, "step": 100_000})
+
+    parsed = parse_journal((work.path / "run_rank00000.spj").read_bytes())
+    process = only(load(work, "."))
+    assert (parsed.torn, parsed.finalized) == (False, not killed)
+    assert [call.region for call in parsed.calls] == [call[0] for call in process["calls"]]
+    assert [(s.time_ns, s.weight, s.regions) for s in parsed.samples] == [
+        (s["time"], s["weight"], s["regions"]) for s in process["samples"]
+    ]
+    stored = parse_sps((work.path / "run_rank00000.sps").read_bytes()).samples
+    assert len(stored) == len(parsed.samples) > 0
