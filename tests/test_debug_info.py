@@ -19,7 +19,7 @@ from debug_builds import (
     make_up_kernel,
     record,
 )
-from formats import sps
+from formats import parse_journal, sps
 from harness import need, run
 from symbolizers import Frame, differences, functions, oracle, random_addresses, symbolize
 
@@ -153,12 +153,26 @@ def test_zstd_sections_are_read_or_named(work, compiler):
         report.assert_hot(work.path / "src/step.h")
 
 
-def test_return_address_lies_on_the_line_of_the_call(work, compiler):
-    program = build(work, compiler, "-O0")
-    listing = run("objdump", "-d", "--disassemble=f", program).stdout
-    after = int(re.search(r"<kernel>\n *(\w+):", listing)[1], 16)
-    (frame,) = symbolize(program, [after - 1]).frames[after - 1]
-    assert frame == Frame("f", str(work.path / "src/idle.c"), line_of("idle.c", "FIRST CALL"))
+def test_callers_lie_in_the_call_and_the_interrupted_frame_is_exact(work, compiler):
+    program = build_to_run(work, compiler)
+    record(work, program)
+    listing = run("objdump", "-d", program).stdout
+    instructions = {int(address, 16) for address in re.findall(r"(?m)^ +(\w+):", listing)}
+    returns = {int(address, 16) for address in re.findall(r"<kernel>\n +(\w+):", listing)}
+    journal = parse_journal((work.path / "run_rank00000.spj").read_bytes())
+    kernel = functions(program)["kernel"]
+    stacks = [
+        [address for _, address in sample.stack]
+        for sample in journal.samples
+        if sample.stack[0][1] in kernel
+        and journal.modules[sample.stack[0][0]]["path"] == str(program)
+    ]
+    assert stacks
+    assert {stack[0] for stack in stacks} <= instructions
+    callers = {stack[1] for stack in stacks}
+    assert {address + 1 for address in callers} <= returns
+    call = Frame("main", str(work.path / "src/main.c"), line_of("main.c", "value = kernel"))
+    assert symbolize(program, callers).frames == {address: [call] for address in callers}
 
 
 @pytest.mark.parametrize("flags", [[], ["-flto"], ["-gsplit-dwarf"]], ids=str)

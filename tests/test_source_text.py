@@ -56,6 +56,13 @@ def test_build_folder_behind_a_symbolic_link(work):
     Report(work).assert_hot(work.path / "src/step.h")
 
 
+def test_folder_name_that_is_not_utf8(work):
+    work.path /= os.fsdecode(b"gr\xf6\xdfe")
+    work.path.mkdir()
+    profile(work, "gcc")
+    assert Report(work).top["source"] == HOT_TEXT
+
+
 def test_edit_after_the_build(work, compiler):
     program = profile(work, compiler)
     source = work.path / "src/step.h"

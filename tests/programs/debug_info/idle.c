@@ -6,7 +6,7 @@ double kernel(double x, long count);
 
 __attribute__((noinline)) static double f(long count)
 {
-    double x = kernel(1, count); /* FIRST CALL */
+    double x = kernel(1, count);
     puts("done");
     return x;
 }
