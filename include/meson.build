@@ -1,10 +1,15 @@
 public_include = include_directories('.')
 public_headers = files(
   'scope_profiler.h',
+  'scope_profiler.hpp',
+  'scope_profiler_bindings.h',
+  'scope_profiler_mpi.hpp',
 )
 install_headers(public_headers, subdir: 'scope-profiler')
+install_data('scope_profiler.f90', install_dir: get_option('datadir') / 'scope-profiler' / 'fortran')
 
+joined_includes = []
 foreach name : joined_headers
-  custom_target('installed ' + name, input: '../recorder' / name, kwargs: join_runtime,
-                install_dir: get_option('includedir') / 'scope-profiler')
+  joined_includes += custom_target('installed ' + name, input: '../recorder' / name, kwargs: join_runtime,
+                                   install_dir: get_option('includedir') / 'scope-profiler')
 endforeach

@@ -7,6 +7,7 @@
 #include "recorder/results.h"
 #include "recorder/sampling.h"
 #include "recorder/session.h"
+#include "recorder/sides.h"
 
 SP_API sp_profiler *sp_create(const char *prefix, int rank)
 {
@@ -154,7 +155,7 @@ SP_API int sp_profiler_stop_sampling(sp_profiler *profiler)
 
 SP_API int sp_init(const char *prefix, int rank)
 {
-    return !sp_context_is_active(sp_context_new(prefix, rank, true));
+    return !sp_context_is_active(sp_side_init(SP_SIDE_C, prefix, rank));
 }
 
 SP_API sp_profiler *sp_default_profiler(void)
@@ -168,7 +169,7 @@ SP_API sp_profiler *sp_default_profiler(void)
 
 SP_API int sp_finalize(void)
 {
-    return sp_profiler_finalize(sp_default_profiler());
+    return sp_side_finalize(SP_SIDE_C, sp_default_profiler());
 }
 
 SP_API int sp_is_active(void)

@@ -2,6 +2,7 @@
 #include "recorder/marks.h"
 #include "recorder/process.h"
 #include "recorder/regions.h"
+#include "scope_profiler_bindings.h"
 
 SP_INLINE struct sp_lane *sp_last_lane_if_of(const sp_profiler *profiler)
 {
@@ -123,14 +124,36 @@ SP_LOCAL SP_NOINLINE int sp_scope_end_otherwise(sp_scope *scope)
     return status;
 }
 
-SP_API int sp_scope_end(sp_scope *scope)
+SP_INLINE bool sp_scope_end_quickly(sp_scope *scope)
 {
-    struct sp_lane *lane = scope ? sp_last_lane_if_of(scope->profiler) : NULL;
+    struct sp_lane *lane = sp_last_lane_if_of(scope->profiler);
 
     if (SP_UNLIKELY(!lane || scope->slot == SP_OVERFLOW_SLOT ||
                     lane->frames[lane->depth].serial != (uint64_t)scope->slot ||
                     !sp_lane_end_quickly(lane, scope->region)))
-        return sp_scope_end_otherwise(scope);
+        return false;
     scope->slot = -1;
-    return SP_OK;
+    return true;
+}
+
+SP_API int sp_scope_end(sp_scope *scope)
+{
+    return SP_LIKELY(scope && sp_scope_end_quickly(scope)) ? SP_OK : sp_scope_end_otherwise(scope);
+}
+
+SP_LOCAL SP_NOINLINE void sp_scope_close_otherwise(sp_scope *scope)
+{
+    struct sp_lane *lane = scope->slot < 0 ? NULL : sp_held_lane(scope->profiler);
+
+    if (lane && sp_context_is_active(lane->profiler)) {
+        sp_held.last_used = lane;
+        sp_lane_close_token(lane, scope->slot);
+    }
+    scope->slot = -1;
+}
+
+SP_API void sp_scope_close(sp_scope *scope)
+{
+    if (SP_UNLIKELY(!sp_scope_end_quickly(scope)))
+        sp_scope_close_otherwise(scope);
 }

@@ -106,6 +106,8 @@ enum sp_context_state { SP_CONTEXT_CLOSED, SP_CONTEXT_ACTIVE, SP_CONTEXT_DESTROY
 
 struct sp_profiler {
     uint32_t state, last_error, format;
+    uint32_t serial; /* never 0; tells it from an earlier context at the same address */
+    uint32_t sides;  /* bits of enum sp_side that have called sp_init and not yet sp_finalize */
     bool by_counter;
     bool sampled;       /* changes only while the sampler is paused */
     bool write_through; /* the program is exiting, so nothing may wait in a ring */

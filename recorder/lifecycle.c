@@ -61,6 +61,7 @@ SP_INTERNAL sp_profiler *sp_context_new(const char *prefix, int rank, bool as_de
     sp_process_lock(&guard);
     sp_profiler *profiler = (sp_profiler *)sp_pages_new(sizeof *profiler);
     if (profiler) {
+        profiler->serial = sp_the_process.last_serial = sp_the_process.last_serial % UINT32_MAX + 1;
         profiler->rank = rank;
         profiler->format = SP_DEFAULT_FORMAT;
         profiler->references = 1;

@@ -240,15 +240,22 @@ SP_LOCAL uint32_t sp_lane_level_of(const struct sp_lane *lane, int region)
     return level;
 }
 
+SP_INTERNAL int sp_lane_end_region(struct sp_lane *lane, int region)
+{
+    int status = sp_lane_end(lane, sp_lane_level_of(lane, region));
+
+    if (status != SP_OK)
+        sp_session_lose(lane->profiler, SP_LOSS_UNMATCHED_END, 1);
+    return status;
+}
+
 SP_INTERNAL SP_NOINLINE void sp_lane_end_slowly(struct sp_lane *lane, int region)
 {
     sp_profiler *profiler = lane->profiler;
     struct sp_region_record *record = sp_region_by_id(profiler, region);
 
-    if (!record || !sp_context_is_active(profiler) ||
-        sp_lane_end(lane, sp_lane_level_of(lane, region)) == SP_OK)
+    if (!record || !sp_context_is_active(profiler) || sp_lane_end_region(lane, region) == SP_OK)
         return;
-    sp_session_lose(profiler, SP_LOSS_UNMATCHED_END, 1);
     if (sp_region_first_misuse(profiler, record, SP_MISUSE_UNMATCHED))
         SP_WARN("sp_end of region '", record->name, "' has no matching sp_begin in this thread");
 }
@@ -270,4 +277,15 @@ SP_INTERNAL SP_NOINLINE int sp_lane_end_token(struct sp_lane *lane, int region, 
     SP_POKE(lane->profiler->last_error, SP_ERR_UNMATCHED_END);
     sp_lane_alert(lane);
     return SP_ERR_UNMATCHED_END;
+}
+
+SP_INTERNAL int sp_lane_close_token(struct sp_lane *lane, int64_t slot)
+{
+    uint32_t level = lane->depth;
+
+    if (slot == SP_OVERFLOW_SLOT || lane->overflow)
+        return sp_lane_end_token(lane, SP_INVALID_REGION, slot);
+    while (level && lane->frames[level].serial != (uint64_t)slot)
+        level--;
+    return level ? sp_lane_end(lane, level) : (int)SP_ERR_UNMATCHED_END;
 }

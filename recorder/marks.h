@@ -12,8 +12,11 @@
 SP_INTERNAL bool sp_lane_begin_slowly(struct sp_lane *lane, int region);
 SP_INTERNAL void sp_lane_end_slowly(struct sp_lane *lane, int region);
 /* These return an sp_status. */
+SP_INTERNAL int sp_lane_end_region(struct sp_lane *lane, int region); /* valid, and no message */
 SP_INTERNAL int sp_lane_end_last(struct sp_lane *lane);
 SP_INTERNAL int sp_lane_end_token(struct sp_lane *lane, int region, int64_t slot);
+/* The same, even if later calls of its region are open. */
+SP_INTERNAL int sp_lane_close_token(struct sp_lane *lane, int64_t slot);
 
 #define SP_OVERFLOW_SLOT 0 /* the token of a call that has no frame */
 

@@ -40,6 +40,13 @@ SP_LOCAL struct sp_region_record *sp_region_find(const sp_profiler *profiler, co
     return NULL;
 }
 
+SP_INTERNAL struct sp_region_record *sp_region_by_name(const sp_profiler *profiler,
+                                                       const char *name)
+{
+    size_t size = strlen(name);
+    return sp_region_find(profiler, name, size, sp_name_hash(name, size));
+}
+
 SP_LOCAL void sp_region_table_insert(struct sp_region_table *table, struct sp_region_record *region)
 {
     uint64_t probe = region->hash;
@@ -142,8 +149,8 @@ SP_INTERNAL int sp_region_reach(sp_profiler *profiler, const char *name, const c
     return region ? (int)region->id : SP_INVALID_REGION;
 }
 
-SP_INTERNAL void sp_region_sum(const sp_profiler *profiler, const struct sp_region_record *region,
-                               sp_region_stats *stats)
+SP_INTERNAL uint64_t sp_region_sum(const sp_profiler *profiler,
+                                   const struct sp_region_record *region, sp_region_stats *stats)
 {
     const struct sp_live_view *view = &profiler->session.live.view;
     struct sp_totals sum = {0, 0, 0, UINT64_MAX, 0, 0, 0};
@@ -167,6 +174,7 @@ SP_INTERNAL void sp_region_sum(const sp_profiler *profiler, const struct sp_regi
     stats->total_ns = (int64_t)((double)sum.total * ns_per_tick + 0.5);
     stats->min_ns = (int64_t)((double)SP_MIN(sum.shortest, sum.longest) * ns_per_tick + 0.5);
     stats->max_ns = (int64_t)((double)sum.longest * ns_per_tick + 0.5);
+    return sum.finished;
 }
 
 SP_INTERNAL bool sp_region_first_misuse(sp_profiler *profiler, struct sp_region_record *region,

@@ -14,13 +14,16 @@ SP_INLINE struct sp_region_record *sp_region_by_id(const sp_profiler *profiler, 
     return table->slots[table->capacity + (uint32_t)id];
 }
 
+/* NULL if there is none. Context: any. */
+SP_INTERNAL struct sp_region_record *sp_region_by_name(const sp_profiler *profiler,
+                                                       const char *name);
 /* Finds or adds it. SP_INVALID_REGION if there is no room. Context: any thread. */
 SP_INTERNAL int sp_region_reach(sp_profiler *profiler, const char *name, const char *source_file,
                                 int source_line);
 
-/* Sums over the lanes. Context: any thread. */
-SP_INTERNAL void sp_region_sum(const sp_profiler *profiler, const struct sp_region_record *region,
-                               sp_region_stats *stats);
+/* Sums over the lanes, and returns how many of the calls are finished. Context: any thread. */
+SP_INTERNAL uint64_t sp_region_sum(const sp_profiler *profiler,
+                                   const struct sp_region_record *region, sp_region_stats *stats);
 
 enum sp_misuse { SP_MISUSE_UNMATCHED = 1, SP_MISUSE_CROSSED = 2, SP_MISUSE_LEFT_OPEN = 4 };
 

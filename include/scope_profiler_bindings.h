@@ -1,0 +1,36 @@
+/* What scope_profiler.hpp and the Fortran module need from the recorder beyond the C API.
+ * Programs do not call these themselves. */
+#ifndef SCOPE_PROFILER_BINDINGS_H
+#define SCOPE_PROFILER_BINDINGS_H
+
+#include "scope_profiler.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One SP_PROFILE_* macro in the program's source. */
+typedef struct sp_site {
+    const char *file;
+    int line;
+    int fixed_name;  /* whether the name is the same on every pass */
+    uint64_t cached; /* the recorder's; starts as 0 */
+} sp_site;
+
+SP_API sp_scope sp_site_begin(sp_profiler *profiler, sp_site *site, const char *name);
+/* Like sp_scope_end, but never refused: a destructor cannot try again later. */
+SP_API void sp_scope_close(sp_scope *scope);
+
+/* The default context by Fortran's rules. Each returns a status of the Fortran module. */
+SP_API int sp_fortran_init(const char *prefix, int rank);
+SP_API int sp_fortran_finalize(void);
+SP_API int sp_fortran_begin(int region);
+SP_API int sp_fortran_end(int region);
+SP_API int sp_fortran_end_name(const char *name);
+SP_API int sp_fortran_stats(int region, sp_region_stats *stats);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,43 @@
+"""The examples of the Python package's manual, unchanged, and Python calling C."""
+
+import json
+
+import peer
+from bindings import EXAMPLES, STRICT, counts, hottest_line
+from harness import VENDORED, marked_line, need, runtime_object
+
+NESTING = """
+import json, sys
+from scope_profiler import read_h5
+calls = read_h5("profiling_data.h5").call_stack()
+print(json.dumps([(call["name"], call["depth"]) for call in calls]))
+"""
+
+
+def test_c_manual(work):
+    done = work.run(work.build("bindings/manual.c", "-std=c99", *STRICT))
+    assert done.stdout.startswith("writing profile_rank00000.spt\nsolve: 1 calls")
+    assert done.stderr == ""
+    assert counts(work) == {"solve": 3, "assemble": 3}
+    assert counts(work, "solver") == {"solve": 2}
+    assert (work.path / "profile_rank00000.sps").exists()
+
+
+def test_cpp_manual(work):
+    need("/usr/include/likwid-marker.h")
+    flags = ["-std=c++11", "-O0", "-DLIKWID_PERFMON", "-llikwid"]
+    work.run(work.build("bindings/manual.cpp", *flags, compiler="g++"))
+    assert counts(work) == {"solve": 2, "void solve()": 1, "assemble": 1}
+    assert counts(work, "solver") == {"solve": 1, "void library::step()": 1, "assemble": 1}
+
+
+def test_c_regions_nest_in_python_regions_and_are_sampled(work):
+    source = EXAMPLES / "python" / "kernels.c"
+    library = [runtime_object("gcc", ("-fPIC",)), "-o", "libkernels.so"]
+    work.run("gcc", "-std=c99", "-g", "-O2", "-fPIC", "-shared", f"-I{VENDORED}", source, *library)
+    work.run(peer.python(), "-B", source.with_name("driver.py"), sample_hz=1000)
+
+    calls = [tuple(call) for call in json.loads(work.run(peer.python(), "-c", NESTING).stdout)]
+    step = [("python:step", 0), *[("c:stencil", 1), ("c:residual", 1)] * 50]
+    assert calls == step * 20
+    assert hottest_line(work, "c:stencil") == ("kernels.c", marked_line(source, "next[i] = "))

@@ -1,0 +1,89 @@
+"""The Fortran module, alone and in one program with C."""
+
+import peer
+import pytest
+from bindings import EXAMPLES, counts, hottest_line, trace
+from harness import PREFIX, PROGRAMS, marked_line, need
+
+MODULE = PREFIX / "share" / "scope-profiler" / "fortran" / "scope_profiler.f90"
+
+
+@pytest.fixture(scope="module")
+def build(module_work):
+    need("gfortran")
+    strict = ["-std=f2008", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fcheck=all"]
+    module_work.run("gfortran", *strict, "-c", MODULE, "-o", "module.o")
+    return lambda source, *flags: module_work.build(source, "module.o", *flags, compiler="gfortran")
+
+
+@pytest.fixture(scope="module")
+def mixed(build):
+    return build("bindings/mixed.f90", PROGRAMS / "bindings" / "mixed.c", "-fopenmp")
+
+
+def test_statuses_are_those_of_the_python_package(work, build):
+    source = PROGRAMS / "bindings" / "statuses.f90"
+    theirs = work.path / "theirs"
+    theirs.mkdir()
+    work.run("env", "-C", theirs, "gfortran", peer.fortran_source(), source)
+    expected = work.run("env", "-C", theirs, "./a.out")
+    assert "depth 65: 8" in expected.stdout
+
+    ours = work.run(build(source, "-O0"))
+    assert ours.stdout.splitlines() == expected.stdout.splitlines()
+    assert ours.stderr.splitlines()[-2:] == expected.stderr.splitlines()
+    assert counts(work, rank=3) == {"solve": 1, "deep": 64}
+    assert trace(work, rank=3).sources == {"solve": ("solver.f90", 12)}
+    assert counts(work, "later/profile") == {"kept": 1}
+    assert not list(work.path.glob("discarded*"))
+
+
+@pytest.mark.parametrize(
+    "steps, fortran, c",
+    [
+        ("IWwF", 1, 2),
+        ("iWwf", 1, 2),
+        ("IWiWwfF", 2, 3),
+        ("iwIWFf", 1, 2),
+        ("IWiwfWF", 2, 3),
+        ("iwIWFwf", 1, 3),
+        ("IWfWF", 2, 2),
+        ("iWFwf", 1, 2),
+        ("IiWFf" + "iIWwfF", 1, 2),
+        ("IWWIWF", 1, 1),
+    ],
+)
+def test_both_languages_make_one_profile(work, mixed, steps, fortran, c):
+    done = work.run(mixed, steps)
+    assert (done.stdout, done.stderr) == ("F\n", "")
+    assert counts(work) == {"fortran": fortran, "c": c}
+
+
+@pytest.mark.parametrize("steps", ["IiWFw", "IiWfw", "IWfw", "iWFw"])
+def test_a_side_that_never_finalizes_is_written_at_exit(work, mixed, steps):
+    work.run(mixed, steps, sample_hz=1000)
+    assert counts(work) == {"fortran": 1, "c": 2}
+    assert work.lines()["quality"]["complete"]
+
+
+def test_the_first_finalize_writes_the_files(work, mixed):
+    work.run(mixed, "IiWFx")
+    assert counts(work) == {"fortran": 1, "c": 1}
+
+
+def test_joining_under_another_name_is_reported(work, mixed):
+    assert "profile_rank00000" in work.run(mixed, "IoWfF").stderr
+    assert counts(work) == {"fortran": 1, "c": 1}
+    assert not list(work.path.glob("other*"))
+
+
+def test_long_names_and_threads(work, mixed):
+    work.run(mixed, "ILTF")
+    assert counts(work) == {"n" * 200: 1, "team": 4000}
+
+
+def test_the_example_has_sampled_lines(work, build):
+    source = EXAMPLES / "fortran" / "heat.f90"
+    assert work.run(build(source), sample_hz=1000).stdout.startswith("10000 steps")
+    assert counts(work, "heat") == {"diffuse": 10000, "copy": 10000}
+    assert hottest_line(work, "diffuse") == ("heat.f90", marked_line(source, "next(i) ="))
