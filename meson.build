@@ -21,6 +21,7 @@ join_runtime = {
 subdir('include')
 subdir('format')
 subdir('recorder')
+subdir('cmake')
 
 if get_option('tool')
   glib = dependency('glib-2.0', version: '>= 2.56')

@@ -1,0 +1,20 @@
+# Built with -DSCOPE_PROFILER_BUILD_EXAMPLES=ON.
+add_executable(scope_profiler_example_c jacobi.c)
+target_link_libraries(scope_profiler_example_c PRIVATE scope-profiler::native m)
+
+add_executable(scope_profiler_example_cpp cpp/words.cpp)
+target_link_libraries(scope_profiler_example_cpp PRIVATE scope-profiler::cpp)
+
+add_executable(scope_profiler_example_header_only cpp/words.cpp)
+target_link_libraries(scope_profiler_example_header_only PRIVATE scope-profiler::header-only)
+
+if(TARGET scope-profiler::likwid)
+  add_executable(scope_profiler_example_likwid cpp/likwid.cpp)
+  target_link_libraries(scope_profiler_example_likwid
+    PRIVATE scope-profiler::cpp scope-profiler::likwid)
+endif()
+
+if(TARGET scope-profiler::mpi)
+  add_executable(scope_profiler_example_mpi mpi/ring.cpp)
+  target_link_libraries(scope_profiler_example_mpi PRIVATE scope-profiler::cpp scope-profiler::mpi)
+endif()

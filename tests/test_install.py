@@ -1,0 +1,107 @@
+"""Ways to get the project other than this checkout's build: archives, clones, vendored files."""
+
+import os
+import shutil
+
+import pytest
+from bindings import EXAMPLES, STRICT, counts, hottest_line
+from harness import PREFIX, ROOT, VENDORED, marked_line, need, run
+
+JACOBI = EXAMPLES / "jacobi.c"
+# No optimization, which would take most of the time.
+PLAIN = "--buildtype=plain"
+
+
+@pytest.fixture(scope="module")
+def repository(module_work):
+    """The working tree as a git repository, so that changes not yet committed are tested."""
+    need("git", "meson")
+    listed = run("git", "ls-files", "-zco", "--exclude-standard", cwd=ROOT, status=None)
+    if listed.returncode != 0:
+        pytest.skip("not a git checkout")
+    path = module_work.path / "repository"
+    for name in listed.stdout.split("\0"):
+        if (ROOT / name).is_file():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, path / name)
+    git = ["git", "-C", path, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    module_work.run(*git, "init")
+    module_work.run(*git, "add", ".")
+    module_work.run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Working tree")
+    return path
+
+
+def install_and_profile(work, source):
+    """Installs a source tree, removes it, and does the main job with what is installed."""
+    prefix = work.path / "prefix"
+    work.run("meson", "setup", PLAIN, "--prefix", prefix, "--libdir", "lib", source / "b", source)
+    work.run("meson", "install", "-C", source / "b", timeout=900)
+    shutil.rmtree(source)
+
+    for path in [JACOBI, *(prefix / "share" / "scope-profiler" / "c").iterdir()]:
+        shutil.copy(path, work.path)
+    work.run("cc", "-g", "jacobi.c", "scope_profiler.c", "-lm", "-o", "jacobi")
+    work.run("./jacobi", 20, sample_hz=1000)
+    report = work.run(prefix / "bin" / "scope-profiler", "native-lines", ".").stdout
+    assert "sweep" in report and "double change = next[i][j] - u[i][j];" in report
+
+
+def test_from_a_release_archive(work, repository):
+    work.run("meson", "setup", "-Dtool=false", "dist", repository)
+    work.run("meson", "dist", "-C", "dist", "--no-tests", "--formats", "gztar")
+    (archive,) = (work.path / "dist" / "meson-dist").glob("*.tar.gz")
+    work.run("tar", "-xf", archive)
+    install_and_profile(work, work.path / archive.name.removesuffix(".tar.gz"))
+
+
+def test_from_a_clone(work, repository):
+    work.run("git", "clone", repository.as_uri(), "a clone")
+    install_and_profile(work, work.path / "a clone")
+
+
+def test_as_a_meson_subproject(work, repository):
+    project = shutil.copytree(EXAMPLES / "meson", work.path / "project")
+    shutil.copy(JACOBI, work.path)
+    shutil.copytree(repository, project / "subprojects" / "scope-profiler")
+    # With nothing for pkg-config to find: the runtime needs libc alone.
+    setup = ["meson", "setup", PLAIN, "b", project]
+    work.run(*setup, PKG_CONFIG_LIBDIR=os.devnull, PKG_CONFIG_PATH="")
+    work.run("ninja", "-C", "b", "jacobi")
+    work.run("b/jacobi", 2)
+    assert counts(work, "jacobi") == {"sweep": 2, "residual": 2}
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_pkg_config(work, static):
+    query = ["pkg-config", "--cflags", "--libs", *["--static"] * static, "scope-profiler"]
+    flags = work.run(*query, PKG_CONFIG_PATH=PREFIX / "lib" / "pkgconfig").stdout.split()
+    work.run("cc", "-g", "-O1", JACOBI, *flags, *["-static"] * static, "-lm")
+    work.run("./a.out", 40, sample_hz=1000, LD_LIBRARY_PATH=PREFIX / "lib")
+    assert counts(work, "jacobi") == {"sweep": 40, "residual": 40}
+    file, line = hottest_line(work, "residual")
+    assert file == "jacobi.c" and abs(line - marked_line(JACOBI, "double change = next")) <= 1
+
+
+def test_the_vendored_source_is_clean_c99_and_needs_libc_alone(work, compiler):
+    need(compiler)
+    sources = [VENDORED / "scope_profiler.c", f"-I{VENDORED}"]
+    work.run(compiler, "-std=c99", *STRICT, "-fPIC", "-shared", *sources, "-o", "runtime.so")
+    needed = [
+        line
+        for line in work.run("readelf", "-d", "runtime.so").stdout.splitlines()
+        if "NEEDED" in line
+    ]
+    assert [line for line in needed if "libc.so" not in line and "ld-linux" not in line] == []
+    undefined = work.run("nm", "-Du", "runtime.so").stdout.splitlines()
+    assert [line for line in undefined if " U " in line and "@GLIBC" not in line] == []
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    "flags",
+    ["-std=c99 -DSP_NO_SAMPLING", "-xc++ -std=c++17", "-xc++ -std=c++17 -DSP_HEADER_ONLY"],
+)
+def test_the_vendored_source_is_clean_in_its_other_forms(work, compiler, flags):
+    need(compiler)
+    source = VENDORED / ("scope_profiler.hpp" if "HEADER_ONLY" in flags else "scope_profiler.c")
+    assert work.run(compiler, *flags.split(), *STRICT, "-fsyntax-only", source).stderr == ""
