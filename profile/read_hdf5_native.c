@@ -170,6 +170,7 @@ static guint32 add_tally(Native *native, void *row)
     if (input->base.first_tally + input->tally_count++ != tallies->len || tally->stack == SP_ROOT ||
         !tally->count || !(tally->weight_squares >= 0))
         damaged(native, SP_NATIVE_TALLIES);
+    input->tallied_samples += tally->count;
     g_array_append_vals(tallies, tally, 1);
     return SP_NONE;
 }
@@ -195,6 +196,17 @@ static void read_table(Native *native, SpNativeTable which, AddFunc add)
             guint32 index = add(native, rows->data + i * table->row_size);
             g_array_append_val(native->maps[which], index);
         }
+    }
+}
+
+/* Single samples are offered only where they add up to the tallies. */
+static void check_sample_counts(const SpH5Reading *reading)
+{
+    for (guint i = 0; i < reading->process_of_stored->len; i++) {
+        guint32 index = sp_map_get(reading->process_of_stored, i);
+        SpProcess *process = index == SP_NONE ? NULL : sp_profile_edit_process(reading->into, index);
+        if (process && sp_h5_input_of(process)->sample_count != sp_h5_input_of(process)->tallied_samples)
+            process->has_sample_times = false;
     }
 }
 
@@ -232,4 +244,5 @@ void sp_h5_read_native(SpH5Reading *reading)
     }
     for (SpNativeTable table = 0; table < SP_NATIVE_TABLE_COUNT; table++)
         g_array_unref(native.maps[table]);
+    check_sample_counts(reading);
 }

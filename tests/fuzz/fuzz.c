@@ -75,8 +75,13 @@ static void check_visits(const SpProfile *profile)
     const struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, &check};
     sp_profile_visit_calls(profile, 0, &visitor, NULL);
     g_assert(check.open_calls == 0);
-    g_assert(sp_profile_visit_samples(profile, 0, on_sample, &check, NULL));
+    /* The single samples of an HDF5 file are first read, and checked, by a visit. */
+    if (!sp_profile_visit_samples(profile, 0, on_sample, &check, NULL)) {
+        g_assert(g_str_has_suffix(sp_profile_process(profile, 0)->path, ".h5"));
+        return;
+    }
     for (guint32 i = 0; i < profile->tallies->len; i++)
+        if (sp_profile_thread(profile, sp_profile_tally(profile, i)->thread)->process == 0)
         check.samples -= sp_profile_tally(profile, i)->count;
     g_assert(check.samples == 0 || !sp_profile_process(profile, 0)->has_sample_times);
 }

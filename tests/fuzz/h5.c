@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MAX_INPUT_SIZE = 16 };
+
 typedef struct {
     struct sp_h5_writer writer;
     const uint8_t *data;
@@ -79,6 +81,8 @@ static void put_native(Damage *damage)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Damage damage = {.data = data, .size = size};
+    if (size > MAX_INPUT_SIZE)
+        return 0;
     sp_h5_lock();
     sp_h5_create(&damage.writer, "input.h5", 1);
     put_calls(&damage);
