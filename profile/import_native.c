@@ -86,7 +86,8 @@ typedef struct {
     guint used;
     int code;
     gint64 times[BATCH];
-    guint32 places[BATCH], weights[BATCH];
+    guint64 weights[BATCH];
+    guint32 places[BATCH];
 } SampleCopy;
 
 static guint hash_tally(gconstpointer key)
@@ -106,7 +107,7 @@ static void flush_samples(SampleCopy *copy)
                             [SP_SAMPLE_TALLY] = copy->places,
                             [SP_SAMPLE_WEIGHT] = copy->weights};
     for (guint column = 0; column < SP_SAMPLE_COLUMN_COUNT && !copy->code; column++) {
-        gsize size = column == SP_SAMPLE_TIME ? sizeof(gint64) : sizeof(guint32);
+        gsize size = column == SP_SAMPLE_TALLY ? sizeof(guint32) : sizeof(gint64);
         copy->code = sp_write_at(copy->samples->plan->fd, values[column], copy->used * size,
                                  copy->samples->columns[column] + copy->next * size);
     }
@@ -122,7 +123,7 @@ static void copy_sample(void *user, gint64 time_ns, const SpTally *sample)
         return;
     copy->times[copy->used] = time_ns;
     copy->places[copy->used] = place - 1;
-    copy->weights[copy->used] = (guint32)MIN(sample->weight, G_MAXUINT32);
+    copy->weights[copy->used] = sample->weight;
     if (++copy->used == BATCH)
         flush_samples(copy);
 }
@@ -181,7 +182,7 @@ static bool write_lines(Samples *samples, GError **error)
     for (guint column = 0; column < SP_SAMPLE_COLUMN_COUNT; column++) {
         g_autofree char *path = g_strconcat(SP_H5_SAMPLES "/", sp_h5_sample_names[column], NULL);
         samples->columns[column] = sp_h5_reserve(
-            &plan->writer, path, column == SP_SAMPLE_TIME ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT32,
+            &plan->writer, path, column == SP_SAMPLE_TALLY ? H5T_NATIVE_UINT32 : H5T_NATIVE_INT64,
             samples->first_samples[profile->processes->len]);
     }
     if (plan->writer.error)

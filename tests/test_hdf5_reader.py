@@ -1,4 +1,8 @@
-"""Reading HDF5 profiles: those of Python runs, the samples of each schema, and damaged ones."""
+"""Reading HDF5 profiles: those of Python runs, the samples of each schema, and damaged ones.
+
+The samples are never regenerated. schema2.h5 and lines_v1.h5 are this project's output, schema3.h5
+is the Python package's, and the others were written with h5py.
+"""
 
 import json
 import shutil

@@ -42,7 +42,7 @@ def test_mixed_formats_merge_to_what_python_makes_of_them(work):
 def test_stored_summaries_of_long_rows(work):
     rng = random.Random(3)
     calls = [(index << 20, (index << 20) + rng.randrange(1 << 19)) for index in range(40_000)]
-    save(work, "a.spt", spt({"few": [(5, 9)], "many": calls}))
+    save(work, "a.spt", spt({"many": calls, "few": [(1 << 40, 1 << 41)]}))
     work.tool("import-native", "a.spt", "-q", "-o", "ours.h5")
     work.run(peer.command(), "import-native", "a.spt", "-q", "-o", "theirs.h5")
     ours, theirs = h5py(

@@ -18,7 +18,7 @@ def figures(region):
         "min_ns": ns(region.min_duration),
         "max_ns": ns(region.max_duration),
     }
-    if region.has_event_data:
+    if region.p50_duration is not None:
         for name in ("first", "last", "std", "p50", "p95", "p99"):
             found[f"{name}_ns"] = getattr(region, f"{name}_duration") * 1e9
     return found
