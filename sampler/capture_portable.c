@@ -19,16 +19,8 @@ SP_LOCAL uintptr_t sp_interrupted_address(const ucontext_t *context)
     return (uintptr_t)__darwin_arm_thread_state64_get_pc(context->uc_mcontext->__ss);
 #elif defined(__linux__) && defined(__x86_64__)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-#elif defined(__linux__) && defined(__i386__)
-    return (uintptr_t)context->uc_mcontext.gregs[REG_EIP];
 #elif defined(__linux__) && defined(__aarch64__)
     return (uintptr_t)context->uc_mcontext.pc;
-#elif defined(__linux__) && defined(__arm__)
-    return (uintptr_t)context->uc_mcontext.arm_pc;
-#elif defined(__linux__) && defined(__powerpc64__)
-    return (uintptr_t)context->uc_mcontext.gp_regs[32];
-#elif defined(__linux__) && defined(__riscv)
-    return (uintptr_t)context->uc_mcontext.__gregs[0];
 #elif defined(__FreeBSD__) && defined(__x86_64__)
     return (uintptr_t)context->uc_mcontext.mc_rip;
 #elif defined(__FreeBSD__) && defined(__aarch64__)

@@ -16,6 +16,8 @@ BUILD = Path(os.environ.get("SP_TEST_BUILD", ROOT / "build"))
 PREFIX = BUILD / "install"
 TOOL = PREFIX / "bin" / "scope-profiler"
 VENDORED = PREFIX / "share" / "scope-profiler" / "c"
+# Runs arm64 programs. The standard way to sign return addresses is slow to emulate.
+QEMU = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", "max,pauth-impdef=on")
 C_COMPILER_OF = {"g++": "gcc", "clang++": "clang", "gfortran": "gcc", "mpicxx": "gcc"}
 
 

@@ -7,11 +7,11 @@ import shutil
 import sys
 
 import pytest
-from harness import BUILD, PREFIX, VENDORED, marked_line, need, region, run, runtime_object
+from harness import BUILD, PREFIX, QEMU, VENDORED, marked_line, need, region, run, runtime_object
 
 ARM64 = "aarch64-linux-gnu-gcc"
-QEMU = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", "max,pauth-impdef=on")
 STRICT = ("-Wall", "-Wextra", "-Werror")
+QUICK = ("-O0", *STRICT)
 
 
 def old_glibc():
@@ -64,7 +64,7 @@ def test_arm64(work, linking):
 
 @pytest.mark.parametrize("linking", [(), ("-static",)], ids=["dynamic", "static"])
 def test_musl(work, engine, linking):
-    program = work.build("platforms.c", *linking, compiler="musl-gcc", runtime_flags=STRICT)
+    program = work.build("platforms.c", *linking, compiler="musl-gcc", runtime_flags=QUICK)
     check_profile(work, program, engine=engine)
 
 
@@ -82,20 +82,39 @@ def test_glibc_2_28(work, engine, threads):
 
 
 def test_portable_sampler_on_linux(work):
-    program = work.build("platforms.c", runtime_flags=("-DSP_PORTABLE", *STRICT))
+    program = work.build("platforms.c", runtime_flags=("-DSP_PORTABLE", *QUICK))
     assert check_profile(work, program, stacks=False)["engine"] == "portable"
+
+
+def cross_compile(work, target, source, *flags):
+    """Returns the names of the object's symbols."""
+    need("llvm-nm")
+    if not importlib.util.find_spec("ziglang"):
+        pytest.skip("missing: ziglang")
+    driver = "c++" if source.suffix == ".cpp" else "cc"
+    zig = [sys.executable, "-m", "ziglang", driver, "-target", target, *QUICK, *flags]
+    work.run(*zig, "-c", source, "-o", "cross.o", ZIG_GLOBAL_CACHE_DIR=BUILD / "zig-cache")
+    return set(work.run("llvm-nm", "-j", "cross.o").stdout.split())
 
 
 @pytest.mark.parametrize("target", ["x86_64-macos", "aarch64-macos"])
 def test_macos_compiles(work, target):
-    if not importlib.util.find_spec("ziglang"):
-        pytest.skip("missing: ziglang")
-    zig = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-std=c99", "-O0", *STRICT]
-    source = VENDORED / "scope_profiler.c"
-    work.run(*zig, "-c", source, "-o", "runtime.o", ZIG_GLOBAL_CACHE_DIR=BUILD / "zig-cache")
-    need("llvm-nm")
-    symbols = work.run("llvm-nm", "-j", "runtime.o").stdout.split()
-    assert {"_sp_begin", "_setitimer", "__dyld_image_count"} <= set(symbols)
+    symbols = cross_compile(work, target, VENDORED / "scope_profiler.c", "-std=c99")
+    assert {"_sp_begin", "_setitimer", "__dyld_image_count"} <= symbols
+
+
+@pytest.mark.parametrize("target", ["powerpc64le-linux-gnu", "riscv64-linux-musl"])
+def test_other_processors_compile(work, target):
+    assert "sp_begin" in cross_compile(work, target, VENDORED / "scope_profiler.c", "-std=c99")
+
+
+@pytest.mark.parametrize("target", ["aarch64-macos", "aarch64-linux-gnu", "x86_64-linux-musl"])
+def test_runtime_compiles_as_cpp(work, target):
+    source = work.path / "header_only.cpp"
+    source.write_text('#include "scope_profiler.hpp"\nint main() { return sp_init("a", 0); }\n')
+    include = f"-I{PREFIX}/include/scope-profiler"
+    symbols = cross_compile(work, target, source, "-std=c++17", "-DSP_HEADER_ONLY", include)
+    assert any("sp_capture_stack" in name for name in symbols)
 
 
 def test_no_other_unwinder_reaches_the_program(work):

@@ -5,12 +5,10 @@ import platform
 import shutil
 
 import pytest
-from harness import PROGRAMS, ROOT, need, run
+from harness import PROGRAMS, QEMU, ROOT, need, run
 
 SOURCES = PROGRAMS / "unwind"
 ARM64 = ("aarch64-linux-gnu-gcc", "-march=armv8.3-a+sve", "-mbranch-protection=standard")
-# The standard signing algorithm is slow to emulate.
-QEMU = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", "max,pauth-impdef=on")
 
 
 @pytest.fixture(scope="module")
