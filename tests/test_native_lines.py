@@ -113,7 +113,10 @@ def test_instances_of_a_template_share_their_line(work, solver):
 def test_groupings_and_inclusive_shares(work, solver):
     typical(solver).save(work)
     by_function = region(work.lines(".", "--by", "function"), "solve")["lines"]
-    assert [(line["share"], line["line"]) for line in by_function][0] == (0.9, solver.line("T sweep"))
+    assert [(line["share"], line["line"]) for line in by_function][0] == (
+        0.9,
+        solver.line("T sweep"),
+    )
     own, header = region(work.lines(".", "--by", "file"), "solve")["lines"]
     assert (own["share"], own["inclusive_share"], own["line"]) == (0.9, 1, 0)
     assert (header["share"], "/include/c++/" in header["file"]) == (0.1, True)
@@ -264,7 +267,9 @@ def test_an_incomplete_run_names_its_open_regions(work, solver):
 
 def test_a_plain_sample_file_claims_no_engine_or_time(work, solver):
     samples = [(0, 0, solver.stencil[1])] * 450 + [(0, 0, solver.stl[1])] * 50
-    (work.path / "a_rank00000.sps").write_bytes(formats.sps(["solve"], [(str(solver.path), 0)], samples))
+    (work.path / "a_rank00000.sps").write_bytes(
+        formats.sps(["solve"], [(str(solver.path), 0)], samples)
+    )
     report = work.lines(".", "--my-code")
     quality, solve = report["quality"], region(report, "solve")
     assert (quality["engine"], quality["delivered_hz"], solve["cpu_seconds"]) == (None, None, None)
