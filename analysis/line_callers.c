@@ -1,6 +1,8 @@
 /* Who called one line. Paths are told apart by their source lines, not by their addresses. */
 #include "analysis/lines.h"
 
+enum { LONGEST_UNFOLDED = 3 };
+
 typedef void (*PathFunc)(const SpLines *lines, guint32 stack, GArray *sites);
 
 static void clear_callers(void *callers)
@@ -18,8 +20,9 @@ static GBytes *identify(const SpProfile *profile, const SpCallers *path)
 {
     GArray *words = g_array_new(FALSE, FALSE, sizeof(guintptr));
     for (guint i = 0; i < path->sites->len; i++) {
+        guint32 index = g_array_index(path->sites, SpSite, i).frame;
         const SpFrame *frame =
-            sp_profile_frame(profile, g_array_index(path->sites, SpSite, i).frame);
+            index == SP_NONE ? &(const SpFrame){0} : sp_profile_frame(profile, index);
         guintptr place[] = {(guintptr)frame->file, (guintptr)frame->function, frame->line};
         g_array_append_vals(words, place, G_N_ELEMENTS(place));
     }
@@ -96,6 +99,22 @@ static void find_call_path(const SpLines *lines, guint32 stack, GArray *sites)
         g_array_set_size(sites, up_to_own);
 }
 
+static void find_folded_path(const SpLines *lines, guint32 stack, GArray *sites)
+{
+    find_call_path(lines, stack, sites);
+    SpSite *site = (SpSite *)sites->data;
+    guint kept = 0, in_library = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        in_library = sp_ownership_is_own(lines->ownership, site[i].frame) ? 0 : in_library + 1;
+        if (in_library > LONGEST_UNFOLDED) {
+            kept -= LONGEST_UNFOLDED - 1;
+            site[kept++] = (SpSite){SP_NONE, SP_NONE};
+        }
+        site[kept++] = site[i];
+    }
+    g_array_set_size(sites, kept);
+}
+
 static void find_own_caller(const SpLines *lines, guint32 stack, GArray *sites)
 {
     SpSite own = sp_ownership_own_site(lines->ownership, stack);
@@ -106,6 +125,11 @@ static void find_own_caller(const SpLines *lines, guint32 stack, GArray *sites)
 GArray *sp_line_call_paths(const SpLines *lines, const SpLine *line)
 {
     return group_tallies(lines, line, find_call_path, SP_SAMPLE_TRUNCATED);
+}
+
+GArray *sp_line_folded_call_paths(const SpLines *lines, const SpLine *line)
+{
+    return group_tallies(lines, line, find_folded_path, SP_SAMPLE_TRUNCATED);
 }
 
 GArray *sp_line_own_callers(const SpLines *lines, const SpLine *line)

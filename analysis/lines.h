@@ -103,6 +103,9 @@ typedef struct {
 /* SpCallers, hottest first: the call paths to the line, inlined calls included. Paths end at the
  * user's outermost frame. */
 GArray *sp_line_call_paths(const SpLines *lines, const SpLine *line);
+/* The same, but of a long way through libraries only the two ends are kept, with a site of SP_NONE
+ * between them. Paths that then agree are one. */
+GArray *sp_line_folded_call_paths(const SpLines *lines, const SpLine *line);
 /* SpCallers with one site each, hottest first: the user's lines that led into this one. Empty for
  * a line that is the user's own. */
 GArray *sp_line_own_callers(const SpLines *lines, const SpLine *line);

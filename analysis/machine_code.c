@@ -161,11 +161,17 @@ static void add_group(const Function *function, guint32 first, guint32 last, boo
 
 static void add_loops(const Function *function)
 {
-    /* Jumps back to one place are one loop, which the last of them ends. Inner loops end first. */
+    /* Jumps back to one place are one loop, which the last of them ends. Once an outer loop has
+     * ended it is sealed, since later jumps come from cold code. Inner loops end first. */
+    g_autofree bool *sealed = g_new0(bool, function->count);
     g_autofree guint32 *ends = g_new0(guint32, function->count);
     for (guint32 i = 0; i < function->count; i++) {
-        if (closes_loop(function, i))
-            ends[function->targets[i]] = i + 1;
+        guint32 head = function->targets[i];
+        if (!closes_loop(function, i) || sealed[head])
+            continue;
+        ends[head] = i + 1;
+        for (guint32 inner = head + 1; inner <= i; inner++)
+            sealed[inner] |= ends[inner] != 0;
     }
     for (guint32 i = 0; i < function->count; i++) {
         if (function->targets[i] <= i && ends[function->targets[i]] == i + 1)

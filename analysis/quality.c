@@ -310,7 +310,7 @@ void sp_quality_compare_clocks(SpQuality *quality, const SpLines *lines, const S
     }
     if (waiting->len)
         warn(quality,
-             "Mostly off the CPU: %s. To see where the program waits, run it with "
-             "SCOPE_PROFILER_SAMPLE_CLOCK=wall.",
+             "Mostly off the CPU: %s. Unless the machine was overloaded, the program waits there; "
+             "SCOPE_PROFILER_SAMPLE_CLOCK=wall shows on which lines.",
              names->str);
 }

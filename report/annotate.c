@@ -143,12 +143,28 @@ static void add_stretch(GArray *stretches, guint32 number, guint context, guint3
     g_array_append_val(stretches, stretch);
 }
 
-static bool closes_hot_loop(const Page *page, guint32 number)
+/* The groups that hold instructions of the file's chosen lines. */
+static bool *find_chosen_groups(const Page *page)
+{
+    const SpMachineCode *code = page->annotation->code;
+    bool *chosen = g_new0(bool, code->groups->len + 1);
+    for (guint i = 0; i < page->file->lines->len; i++) {
+        const SpLine *line = page->file->lines->pdata[i];
+        const GArray *instructions = sp_line_instructions(code, line->file, line->line);
+        for (guint at = 0; instructions && at < instructions->len; at++)
+            chosen[sp_instruction(code, g_array_index(instructions, guint32, at))->group] = true;
+    }
+    return chosen;
+}
+
+static bool closes_hot_loop(const Page *page, const bool *chosen_groups, guint32 number)
 {
     const GArray *instructions =
         sp_line_instructions(page->annotation->code, page->file->file, number);
     for (guint i = 0; instructions && i < instructions->len; i++) {
-        if (hot_loop_at(page->annotation, g_array_index(instructions, guint32, i)))
+        guint32 index = g_array_index(instructions, guint32, i);
+        if (hot_loop_at(page->annotation, index) &&
+            chosen_groups[sp_instruction(page->annotation->code, index)->group])
             return true;
     }
     return false;
@@ -172,8 +188,9 @@ static GArray *find_stretches(const Page *page)
         if (line->function_line && line->function_line < line->line && line_count)
             add_stretch(stretches, line->function_line, 0, line_count);
     }
+    g_autofree bool *chosen_groups = find_chosen_groups(page);
     for (guint32 number = 1; number <= line_count; number++) {
-        if (closes_hot_loop(page, number))
+        if (closes_hot_loop(page, chosen_groups, number))
             add_stretch(stretches, number, 0, line_count);
     }
     g_array_sort(stretches, compare_stretches);
@@ -204,7 +221,7 @@ static void add_file(Page *page)
 void sp_annotation_print(const SpAnnotation *annotation, const SpTerminal *terminal)
 {
     const SpColumn columns[COLUMNS] = {
-        [SELF] = {.header = "self", .right = true},
+        [SELF] = {.header = "self", .right = true, .min_width = 5},
         [INCLUSIVE] = {.header = "incl.", .right = true},
         [NUMBER] = {.header = "line", .right = true},
         [SOURCE] = {.header = "source", .cut = SP_CUT_END, .max_width = 240},

@@ -11,7 +11,7 @@
 enum { SHARE, INTERVAL, BAR, SAMPLES, INCLUSIVE, PLACE, FUNCTION, SOURCE, COLUMNS };
 enum { WIDE = 110, MOST_OWN_CALLERS = 3, MOST_PATH_ROWS = 10, MOST_UNSAMPLED = 5 };
 /* A part of a line's time that deserves a row of its own. */
-static const double NOTABLE = 0.1;
+static const double NOTABLE = 0.15;
 
 typedef struct {
     const SpLinesReport *report;
@@ -41,8 +41,8 @@ static SpTable *table_new(const Page *page)
         [SOURCE] = {.header = by_thread ? "id" : "source", .cut = SP_CUT_END, .max_width = 160},
     };
     SpTable *table = sp_table_new(columns, COLUMNS);
-    sp_table_favour(table, PLACE, 8);
-    sp_table_favour(table, SOURCE, 14);
+    sp_table_favour(table, PLACE, 5);
+    sp_table_favour(table, SOURCE, 11);
     return table;
 }
 
@@ -160,21 +160,12 @@ static void add_own_callers(const Page *page, const SpLine *line)
     }
 }
 
-static guint library_frames(const Page *page, const GArray *sites, guint from)
-{
-    guint to = from;
-    while (to < sites->len && !sp_ownership_is_own(page->report->lines->ownership,
-                                                   g_array_index(sites, SpSite, to).frame))
-        to++;
-    return to - from;
-}
-
 static guint repeated_frames(const Page *page, const GArray *sites, guint from)
 {
     const SpFrame *first =
         sp_profile_frame(page->profile, g_array_index(sites, SpSite, from).frame);
     guint to = from + 1;
-    for (; to < sites->len; to++) {
+    for (; to < sites->len && g_array_index(sites, SpSite, to).frame != SP_NONE; to++) {
         const SpFrame *frame =
             sp_profile_frame(page->profile, g_array_index(sites, SpSite, to).frame);
         if (frame->function != first->function || frame->file != first->file ||
@@ -188,11 +179,9 @@ static void add_call_path(const Page *page, const SpCallers *path)
 {
     guint at = 0;
     for (guint rows = 0; at < path->sites->len && rows < MOST_PATH_ROWS; rows++) {
-        /* Of a long way through a library, the two ends say the most. */
-        guint inside = library_frames(page, path->sites, at);
-        if (at > 0 && inside > 2) {
-            add_note(page, SP_STYLE_DIM, "⋮ %u library frames", inside - 1);
-            at += inside - 1;
+        if (g_array_index(path->sites, SpSite, at).frame == SP_NONE) {
+            add_note(page, SP_STYLE_DIM, "⋮ library frames");
+            at++;
         }
         add_caller(page, g_array_index(path->sites, SpSite, at), at == 0 ? path : NULL);
         guint repeats = repeated_frames(page, path->sites, at++);
@@ -210,7 +199,7 @@ static void add_call_path(const Page *page, const SpCallers *path)
 
 static void add_call_paths(const Page *page, const SpLine *line)
 {
-    g_autoptr(GArray) paths = sp_line_call_paths(page->report->lines, line);
+    g_autoptr(GArray) paths = sp_line_folded_call_paths(page->report->lines, line);
     guint shown = MIN(paths->len, page->report->call_paths);
     for (guint i = 0; i < shown; i++)
         add_call_path(page, &g_array_index(paths, SpCallers, i));

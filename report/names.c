@@ -59,6 +59,8 @@ char *sp_short_function(const char *function)
         }
         at += length;
     }
+    if (g_str_has_suffix(name->str, "}::operator()"))
+        g_string_truncate(name, name->len - strlen("::operator()"));
     if (depth || !name->len || !strpbrk(function, "<("))
         g_string_assign(name, function);
     return g_string_free(name, FALSE);

@@ -127,6 +127,14 @@ def test_a_sample_after_the_arithmetic_still_gives_a_verdict(work):
     ]
 
 
+def test_cold_code_does_not_stretch_a_loop(work):
+    kernels = build_kernels(work, "x86_64", "-O3")
+    spend_on(Run(kernels), kernels.all_at("/* roots", "sqrtsd")[:1]).save(work)
+    table = rows(annotate(work))
+    inner = [number for _, _, number, _ in table].index(str(kernels.line("inner loop")))
+    assert table[inner + 1][3] == "▸ loop with 100%: scalar double"
+
+
 def test_a_half_vectorized_line_is_called_mixed(work):
     kernels = build_kernels(work, "x86_64", "-O3")
     run = spend_on(Run(kernels), kernels.all_at("ordered sum", "mulpd")[:1], 25)

@@ -154,6 +154,17 @@ def test_callers(work, solver):
     assert "⋮ truncated (5 samples)" in page
 
 
+def test_paths_that_differ_deep_in_a_library_are_shown_as_one(work, solver):
+    run = Run(solver)
+    for depth in (5, 6):
+        run.spend(10, [*[NOWHERE] * depth, solver.call("calls sin")])
+    run.save(work)
+    (line,) = work.lines(".", "--callers")["regions"][0]["lines"]
+    assert sorted(len(path["frames"]) for path in line["callers"]) == [5, 6]
+    page = text(work, "--callers")
+    assert (page.count("↳"), page.count("⋮ library frames")) == (1, 1)
+
+
 def test_threads(work, solver):
     run = Run(solver)
     run.thread(1, "worker", tid=77)

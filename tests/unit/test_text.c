@@ -58,7 +58,7 @@ static void short_functions_keep_their_scopes(void **state)
         {"std::ostream& operator<< <int>(std::ostream&, V<int>)", "operator<<"},
         {"Pointer<T>::operator->() const", "Pointer::operator->"},
         {"operator new(unsigned long)", "operator new"},
-        {"main::{lambda(int)#1}::operator()(int) const", "main::{lambda#1}::operator()"},
+        {"main::{lambda(int)#1}::operator()(int) const", "main::{lambda#1}"},
         {"void construct<int>(int*)", "construct"},
         {"solve(double*) (OpenMP)", "solve (OpenMP)"},
         {"unbalanced<", "unbalanced<"},

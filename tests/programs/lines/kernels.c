@@ -26,3 +26,11 @@ unsigned hash(const unsigned char *text, int size)
         value = value * 33 ^ text[i]; /* integers */
     return value;
 }
+
+/* The path that sets errno lies after the outer loop, and jumps back into the inner one. */
+void roots(double (*grid)[64], const double (*old)[64])
+{
+    for (int i = 1; i < 63; i++)
+        for (int j = 1; j < 63; j++)                                          /* inner loop */
+            grid[i][j] = old[i][j] + 1 / __builtin_sqrt(1.0 + i * i + j * j); /* roots */
+}
