@@ -4,6 +4,7 @@ foreach name : [
   'timeline',
   'instructions',
   'text',
+  'timings',
   'utf8',
 ]
   test(name, executable('test_' + name, 'unit/test_' + name + '.c',

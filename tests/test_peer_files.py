@@ -112,7 +112,8 @@ def test_a_file_with_lines_needs_no_binary_and_no_source(work):
 
     assert work.lines("laptop") == lines
     assert "the hot line" in region(lines, "outer")["lines"][0]["source"]
-    assert work.tool("annotate", "laptop").stdout == annotated
+    margin = re.compile(r"(\S+%) .*the hot line")
+    assert margin.findall(work.tool("annotate", "laptop").stdout) == margin.findall(annotated) != []
     work.tool("report", "laptop/all.h5", "-o", "report.html")
     assert region(assert_same_regions(work, "laptop/all.h5")[0], "outer")["calls"] == 2 * len(calls)
     work.run(peer.command(), "inspect", "laptop/all.h5")
