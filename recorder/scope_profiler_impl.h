@@ -14,6 +14,12 @@
 
 #include "scope_profiler.h"
 
+/* What several variants below include comes first, so that the join copies it once. */
+#include "sampler/capture.h"
+#include "sampler/host.h"
+#include "sampler/modules.h"
+#include "sampler/sampler.h"
+
 #include "format/calls.c"
 #include "format/catalog.c"
 #include "format/checksum.c"

@@ -119,3 +119,9 @@ def marked_line(source, marker):
     lines = (PROGRAMS / source).read_text().splitlines()
     (number,) = (index for index, text in enumerate(lines, 1) if marker in text)
     return number
+
+
+def printed(done):
+    """The `NAME NUMBER` lines of a program's output."""
+    pairs = (line.rpartition(" ") for line in done.stdout.splitlines())
+    return {name: float(number) for name, _, number in pairs}

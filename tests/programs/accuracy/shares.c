@@ -1,0 +1,110 @@
+/* Regions whose true shares the program measures itself, and prints. */
+#define _GNU_SOURCE
+#include "scope_profiler.h"
+#include "truth.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static double spent[3], last_lap;
+
+static void lap(int part)
+{
+    double now = thread_seconds();
+    spent[part] += now - last_lap;
+    last_lap = now;
+}
+
+static double all_spent(void)
+{
+    return spent[0] + spent[1] + spent[2];
+}
+
+static void start(void)
+{
+    sp_init("run", 0);
+    sp_begin(sp_region("work"));
+    last_lap = thread_seconds();
+}
+
+static void finish(void)
+{
+    sp_end(sp_region("work"));
+    for (int part = 0; part < 3; part++)
+        printf("part %d %f\n", part, spent[part] / all_spent());
+    printf("seconds %f\n", all_spent());
+    CHECK(sp_finalize() == 0);
+}
+
+static void three_lines(void)
+{
+    start();
+    while (all_spent() < 2) {
+        SPIN(24000000); /* sixty */
+        lap(0);
+        SPIN(12000000); /* thirty */
+        lap(1);
+        SPIN(4000000); /* ten */
+        lap(2);
+    }
+    finish();
+}
+
+/* Both phases are made of equal steps, so counting those gives the truth even if preempted. */
+static void in_step(void)
+{
+    double hz = strtod(getenv("SCOPE_PROFILER_SAMPLE_HZ"), NULL);
+
+    start();
+    while (thread_seconds() - last_lap < 14000 / hz) {
+        for (int i = 0; i < 1000; i++) {
+            double periods = seconds_on(CLOCK_MONOTONIC) * hz;
+            if (periods - (double)(long)periods < 0.3) {
+                SPIN(2000); /* early phase */
+                spent[0]++;
+            } else {
+                SPIN(2000); /* late phase */
+                spent[1]++;
+            }
+        }
+    }
+    finish();
+}
+
+static void kernel_time(void)
+{
+    enum { SIZE = 48 << 20, PAGE = 4096 };
+    static char buffer[1 << 16];
+    int zeros = open("/dev/zero", O_RDONLY);
+
+    start();
+    while (all_spent() < 3) {
+        SPIN(30000000); /* computes */
+        lap(0);
+        for (int i = 0; i < 20000; i++)
+            CHECK(read(zeros, buffer, sizeof buffer) == sizeof buffer); /* calls the system */
+        lap(1);
+        volatile char *pages =
+            mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        madvise((void *)pages, SIZE, MADV_NOHUGEPAGE);
+        for (size_t at = 0; at < SIZE; at += PAGE)
+            pages[at] = 1; /* faults */
+        lap(2);
+        sp_begin(sp_region("aside"));
+        munmap((void *)pages, SIZE);
+        sp_end(sp_region("aside"));
+        last_lap = thread_seconds();
+    }
+    finish();
+}
+
+static void one_second(void)
+{
+    start();
+    BURN(1);
+    lap(0);
+    finish();
+}
+
+SCENARIOS(SCENARIO(three_lines), SCENARIO(in_step), SCENARIO(kernel_time), SCENARIO(one_second))

@@ -1,0 +1,62 @@
+/* For programs that measure themselves: clocks, a loop that fits one line, and checks. */
+#ifndef SP_TESTS_TRUTH_H
+#define SP_TESTS_TRUTH_H
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define CHECK(ok)                                                                                  \
+    do {                                                                                           \
+        if (!(ok)) {                                                                               \
+            fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #ok);                       \
+            exit(99);                                                                              \
+        }                                                                                          \
+    } while (0)
+
+/* All of its instructions belong to the line that uses it. */
+#define SPIN(rounds)                                                                               \
+    for (unsigned long left = (rounds), state = 1; left; left--, state *= state + 3)               \
+    __asm__ volatile("" : "+r"(state))
+
+static inline double seconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static inline double thread_seconds(void)
+{
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Uses that much of this thread's CPU time, nearly all of it on the line of the macro. */
+#define BURN(seconds)                                                                              \
+    for (double until = thread_seconds() + (seconds); thread_seconds() < until;)                   \
+    SPIN(200000)
+
+struct scenario {
+    const char *name;
+    void (*run)(void);
+};
+
+/* Runs the scenario that the first argument names. */
+#define SCENARIOS(...)                                                                             \
+    int main(int argc, char **argv)                                                                \
+    {                                                                                              \
+        const struct scenario scenarios[] = {__VA_ARGS__};                                         \
+        for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {            \
+            if (strcmp(argv[1], scenarios[i].name) == 0) {                                         \
+                scenarios[i].run();                                                                \
+                return 0;                                                                          \
+            }                                                                                      \
+        }                                                                                          \
+        return 98;                                                                                 \
+    }
+/* clang-format off */
+#define SCENARIO(function) {#function, function}
+/* clang-format on */
+
+#endif
