@@ -125,7 +125,7 @@ static void explain_nothing(const SpLines *lines, const SpListingOptions *option
                     name, kind);
     else
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
-                    "no sample has source to show; build with -g");
+                    "the hot code has no source to show; build with -g");
 }
 
 SpListing *sp_listing_new(const SpLines *lines, const SpListingOptions *options, GError **error)
@@ -136,15 +136,17 @@ SpListing *sp_listing_new(const SpLines *lines, const SpListingOptions *options,
     listing->lines = g_ptr_array_new();
     if (lines->regions->len)
         gather_files(files, lines, options);
-    if (!files->len) {
+    /* Stray lines of libraries are no answer where the program itself has none. */
+    bool asked = options->function || options->file;
+    if (!files->len || (!asked && g_array_index(files, SpListedFile, 0).rank <
+                                      lines->total.weight / HOT_PARTS / 10)) {
         explain_nothing(lines, options, error);
         return NULL;
     }
 
     listing->hot_weight = hot_weight(files);
     guint chosen = files->len;
-    for (guint i = files->len - 1; i > 0 && options->top && !options->function && !options->file;
-         i--) {
+    for (guint i = files->len - 1; i > 0 && options->top && !asked; i--) {
         if (g_array_index(files, SpListedFile, i).rank < listing->hot_weight)
             g_array_remove_index(files, i);
     }

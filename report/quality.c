@@ -70,7 +70,17 @@ void sp_quality_print(const SpQuality *quality, const SpSources *sources,
                       const SpTerminal *terminal)
 {
     g_autofree char *summary = sp_quality_summary(quality);
-    sp_terminal_wrap(terminal, SP_STYLE_PLAIN, 0, summary);
+    g_auto(GStrv) parts = g_strsplit(summary, " · ", -1);
+    guint column = 0;
+    for (char **part = parts; *part; part++) {
+        if (column && terminal->width && column + 3 + sp_text_width(*part) > terminal->width) {
+            sp_terminal_newline(terminal);
+            column = 0;
+        }
+        sp_terminal_print(terminal, SP_STYLE_PLAIN, "%s%s", column ? " · " : "", *part);
+        column += (column ? 3 : 0) + sp_text_width(*part);
+    }
+    sp_terminal_newline(terminal);
     print_warnings(quality->warnings, terminal);
     if (sources)
         print_warnings(sp_sources_warnings(sources), terminal);

@@ -135,6 +135,12 @@ def test_cold_code_does_not_stretch_a_loop(work):
     assert table[inner + 1][3] == "▸ loop with 100%: scalar double"
 
 
+def test_a_profile_without_source_gets_advice(work, solver):
+    Run(solver).spend(2000, [(0, 0x1234)]).spend(1, [solver.at("// stencil")]).save(work)
+    assert "build with -g" in work.tool("annotate", ".", status=1).stderr
+    assert "// stencil" in annotate(work, "--function", "sweep")
+
+
 def test_a_half_vectorized_line_is_called_mixed(work):
     kernels = build_kernels(work, "x86_64", "-O3")
     run = spend_on(Run(kernels), kernels.all_at("ordered sum", "mulpd")[:1], 25)
