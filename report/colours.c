@@ -34,8 +34,8 @@ SpColour sp_flame_colour(const SpFlameNode *node)
 {
     double shade = ((g_str_hash(node->name) * 2654435761U) >> 24) / 255.0;
     if (node->kind == SP_FLAME_FUNCTION)
-        return sp_colour_mix(sp_colour_mix(0xf08a4b, 0xf7c64f, shade), SP_WHITE,
-                             node->inlined ? 0.45 : 0);
+        return sp_colour_mix(sp_colour_mix(0xf0874b, 0xf5b63f, shade), SP_WHITE,
+                             node->inlined ? 0.6 : 0);
     if (node->kind == SP_FLAME_REGION && node->region != SP_NONE)
         return sp_colour_mix(0x7fb2e0, 0xa5dcd8, shade);
     return 0xd9d9d9;

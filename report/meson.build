@@ -32,6 +32,7 @@ tool_sources += files(
   'plot/gantt.c',
   'plot/histogram.c',
   'plot/imbalance.c',
+  'plot/labels.c',
   'plot/lines.c',
   'plot/plot.c',
   'plot/rank_heatmap.c',

@@ -3,8 +3,9 @@
 import random
 
 from formats import TRUNCATED, Journal, Sample, spt
+from made_up import MS, Binary
 
-MS = 1_000_000
+
 HOSTILE = [
     "=cmd|' /C calc'!A0",
     '</text><script>alert("x")</script>&amp;',
@@ -72,17 +73,15 @@ SAMPLED = [
 SAMPLED_NS = sum(count * weight for *_, count, weight in SAMPLED)  # of one rank
 
 
-def write_sampled(work, folder, ranks=2):
-    program = work.build("known_sites.c", runtime_flags=None)
-    symbols = [line.split() for line in work.run("nm", program).stdout.splitlines()]
-    address = {s[2].removeprefix("site_"): int(s[0], 16) for s in symbols if len(s) == 3}
+def write_sampled(folder, ranks=2):
+    binary = Binary(folder.with_name("known_sites"), "known_sites.c", "-O2")
     for rank in range(ranks):
         journal = Journal(rank, start_ns=999 * MS)
         journal.calls(solver_calls(rank, ranks))
-        module = journal.module(program, flags=1)
+        journal.module(binary.path, flags=1)
         samples = []
         for sites, regions, flags, thread, count, weight in SAMPLED:
-            stack = [(module, address[site]) for site in sites]
+            stack = [binary.at(f"SITE({site})", "nop") for site in sites]
             for _ in range(count):
                 time = (1001 + len(samples)) * MS
                 samples.append(Sample(time, stack, regions, weight, flags, thread))

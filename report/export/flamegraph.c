@@ -2,6 +2,7 @@
 #include "analysis/units.h"
 #include "report/colours.h"
 #include "report/export/export.h"
+#include "report/names.h"
 #include "report/svg.h"
 #include "report/terminal.h"
 
@@ -57,7 +58,9 @@ static void write_frame(const SpExport *export, const SpFlame *flame, const SpFl
 
     double room = (width - 2 * PADDING) / CHARACTER_WIDTH;
     if (room >= FEWEST_CHARACTERS) {
-        g_autofree char *safe = sp_text_safe(node->name);
+        g_autofree char *name =
+            node->kind == SP_FLAME_FUNCTION ? sp_short_function(node->name) : g_strdup(node->name);
+        g_autofree char *safe = sp_text_safe(name);
         g_autofree char *label = sp_text_cut(safe, (guint)room, SP_CUT_END);
         fprintf(out, "<text x=\"%.2f\" y=\"%d\">", x + PADDING, y + ROW - 5);
         sp_svg_text(out, label);

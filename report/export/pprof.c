@@ -12,7 +12,7 @@ enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, D
        PERIOD_TYPE, PERIOD, COMMENT };
 enum { VALUE_TYPE = 1, VALUE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER, LABEL_UNIT };
 enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID,
        MAPPING_HAS_FUNCTIONS, MAPPING_HAS_INLINE_FRAMES = 10 };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
@@ -136,12 +136,13 @@ static void add_label(Writer *writer, const char *key, const char *text)
     sp_protobuf_move(writer->sample, SAMPLE_LABEL, writer->part);
 }
 
-/* As text: pprof cannot tell a numeric label of 0 from none. */
+/* Without a unit, pprof would take a label of 0 for none. */
 static void add_number_label(Writer *writer, const char *key, gint64 number)
 {
-    char text[24];
-    g_snprintf(text, sizeof text, "%" G_GINT64_FORMAT, number);
-    add_label(writer, key, text);
+    sp_protobuf_integer(writer->part, LABEL_KEY, string_index(writer, key));
+    sp_protobuf_integer(writer->part, LABEL_NUMBER, (guint64)number);
+    sp_protobuf_integer(writer->part, LABEL_UNIT, string_index(writer, key));
+    sp_protobuf_move(writer->sample, SAMPLE_LABEL, writer->part);
 }
 
 /* The stack is in writer->part. */

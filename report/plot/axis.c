@@ -119,7 +119,7 @@ static void logarithmic_ticks(const SpAxis *axis, double spacing, Ticks *ticks)
     for (int power = (int)floor(log(axis->low) / log(base)); power <= last; power++) {
         if (power % stride == 0)
             add_logarithmic_tick(axis, pow(base, power), ticks);
-        if (base == 10 && per_power > 2.4 * spacing) {
+        if (base == 10 && per_power > 2.8 * spacing) {
             add_logarithmic_tick(axis, 2 * pow(base, power), ticks);
             add_logarithmic_tick(axis, 5 * pow(base, power), ticks);
         }
@@ -161,7 +161,8 @@ void sp_axis_draw_below(SpFigure *figure, SpAxis *axis, SpBox area)
         sp_figure_segment(figure, (SpPoint){x, area.y}, (SpPoint){x, bottom}, grid_pen);
         sp_figure_segment(figure, (SpPoint){x, bottom}, (SpPoint){x, bottom + TICK_LENGTH},
                           axis_pen);
-        sp_figure_text(figure, (SpPoint){fmin(x, SP_FIGURE_WIDTH - 1 - half), bottom + 8.5},
+        sp_figure_text(figure,
+                       (SpPoint){CLAMP(x, 2 + half, SP_FIGURE_WIDTH - 2 - half), bottom + 8.5},
                        tick_type, ticks.labels[i].text);
     }
     sp_figure_segment(figure, (SpPoint){axis->from, bottom}, (SpPoint){axis->to, bottom}, axis_pen);

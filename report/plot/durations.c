@@ -11,7 +11,7 @@ enum { USUAL_ROWS = 30, MOST_PARTS = SP_SERIES_COLOURS };
 
 /* A region, or a group of them. */
 typedef struct {
-    const char *name;
+    const char *name, *label;
     SpTiming *of_run;
     double key; /* its statistic for choosing and ordering, summed over runs */
     guint first_run;
@@ -55,8 +55,10 @@ static void collect_rows(Table *table)
         Row *row = g_hash_table_lookup(by_name, name);
         if (!row) {
             row = g_new(Row, 1);
-            *row = (Row){
-                .name = name, .of_run = g_new0(SpTiming, plot->runs->len), .part = MOST_PARTS};
+            *row = (Row){.name = name,
+                         .label = name == region->name ? region->label : name,
+                         .of_run = g_new0(SpTiming, plot->runs->len),
+                         .part = MIN(i, MOST_PARTS)};
             g_ptr_array_add(table->rows, row);
             g_hash_table_insert(by_name, (char *)name, row);
         }
@@ -124,11 +126,15 @@ static Row *row_of(const Table *table, guint run, guint32 region)
     return known ? table->of_place[known->place] : NULL;
 }
 
+static SpColour colour_of_part(guint part)
+{
+    return part < MOST_PARTS ? sp_series_colour(part) : SP_GREY;
+}
+
 /* Sums the time of each shown row in its children, and fills the legend. */
 static guint split_rows(const Table *table, guint shown, SpKey *keys)
 {
-    guint parts = 0;
-    bool others = false;
+    const char *of_part[MOST_PARTS + 1] = {0};
     for (guint i = 0; i < shown; i++)
         ((Row *)table->rows->pdata[i])->children_ns =
             g_malloc0_n(table->plot->runs->len, sizeof(double[MOST_PARTS + 1]));
@@ -141,17 +147,16 @@ static guint split_rows(const Table *table, guint shown, SpKey *keys)
             Row *child = row_of(table, run, path->region);
             if (!parent || !child || !parent->children_ns)
                 continue;
-            if (child->part == MOST_PARTS && parts < MOST_PARTS) {
-                child->part = parts++;
-                keys[parts] = (SpKey){.name = child->name, .colour = sp_series_colour(child->part)};
-            }
-            others |= child->part == MOST_PARTS;
+            of_part[child->part] = child->part < MOST_PARTS ? child->label : "(other regions)";
             parent->children_ns[run][child->part] += (double)path->timing.sums.total_ns;
         }
     }
-    if (others)
-        keys[++parts] = (SpKey){.name = "(other regions)", .colour = SP_GREY};
-    return parts + 1;
+    guint count = 1;
+    for (guint part = 0; part <= MOST_PARTS; part++) {
+        if (of_part[part])
+            keys[count++] = (SpKey){.name = of_part[part], .colour = colour_of_part(part)};
+    }
+    return count;
 }
 
 static void draw_bar(const SpPlot *plot, const Row *row, guint run, const SpAxis *axis, SpBox box,
@@ -162,7 +167,7 @@ static void draw_bar(const SpPlot *plot, const Row *row, guint run, const SpAxis
     double end = isnan(value) ? box.x : sp_axis_place(axis, value);
     bool named = row->children_ns && plot->runs->len > 1;
     g_autofree char *label = g_strconcat(isnan(value) ? "–" : sp_duration(value).text,
-                                         named ? " " : NULL, sp_plot_run(plot, run)->label, NULL);
+                                         named ? ", " : NULL, sp_plot_run(plot, run)->label, NULL);
     SpType type = {.size = 6.5, .colour = SP_GREY, .max_width = SP_CHART_RIGHT - end};
     sp_figure_text(figure, (SpPoint){end + 3, box.y + box.height / 2}, type, label);
     box.width = end - box.x;
@@ -171,8 +176,8 @@ static void draw_bar(const SpPlot *plot, const Row *row, guint run, const SpAxis
         value -= row->children_ns[run][part] / total_ns *
                  sp_statistic_of(&row->of_run[run], plot->options.statistic);
         double start = sp_axis_place(axis, value);
-        sp_figure_box(figure, (SpBox){start, box.y, end - start, box.height},
-                      part < MOST_PARTS ? sp_series_colour(part) : SP_GREY, 1);
+        sp_figure_box(figure, (SpBox){start, box.y, end - start, box.height}, colour_of_part(part),
+                      1);
         end = start;
     }
 }
@@ -184,7 +189,7 @@ static void draw_rows(const SpPlot *plot, Row *const *rows, guint shown, SpFigur
                           plot->options.logarithmic);
     double names = 0;
     for (guint i = 0; i < shown; i++) {
-        names = fmax(names, sp_figure_measure(figure, sp_row_type, rows[i]->name));
+        names = fmax(names, sp_figure_measure(figure, sp_row_type, rows[i]->label));
         for (guint run = 0; run < runs; run++)
             sp_axis_include(&axis, sp_statistic_of(&rows[i]->of_run[run], plot->options.statistic));
     }
@@ -197,7 +202,7 @@ static void draw_rows(const SpPlot *plot, Row *const *rows, guint shown, SpFigur
     for (guint i = 0; i < shown; i++) {
         double y = area.y + i * pitch;
         sp_figure_text(figure, (SpPoint){area.x - SP_LABEL_GAP, y + bar * runs / 2}, sp_row_type,
-                       rows[i]->name);
+                       rows[i]->label);
         for (guint run = 0; run < runs; run++)
             draw_bar(plot, rows[i], run, &axis, (SpBox){area.x, y + run * bar, 0, bar - 0.5},
                      figure);

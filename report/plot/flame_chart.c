@@ -20,6 +20,7 @@ static SpColour colour_of(Chart *chart, guint32 region, const char **name)
     *name = region == SP_OTHER_REGIONS ? SP_STRIP_OTHER_REGIONS
                                        : sp_profile_region(chart->profile, region)->name;
     const SpPlotRegion *known = g_hash_table_lookup(chart->plot->by_name, *name);
+    *name = sp_plot_label(chart->plot, *name);
     if (!known || known->place >= SP_SERIES_COLOURS) {
         chart->keyed[SP_SERIES_COLOURS] = SP_STRIP_OTHER_REGIONS;
         return SP_PALE;

@@ -1,4 +1,5 @@
 /* Where the time went, summed over ranks and threads. */
+#include "report/names.h"
 #include "report/plot/plot.h"
 
 #include <math.h>
@@ -48,9 +49,12 @@ static bool draw_flame_graph(const SpPlot *plot, guint index, SpFigure *figure,
         SpBox box = {sp_axis_place(&axis, (double)node->offset_ns),
                      area.y + (rows - node->depth) * ROW_HEIGHT,
                      area.width * (double)node->total_ns / total_ns, ROW_HEIGHT - 0.6};
+        g_autofree char *label = node->kind == SP_FLAME_FUNCTION
+                                     ? sp_short_function(node->name)
+                                     : g_strdup(sp_plot_label(plot, node->name));
         sp_chart_block(figure, box,
                        flame->sampled ? sp_flame_colour(node) : sp_plot_colour(plot, node->name),
-                       node->name);
+                       label);
     }
     draw_legend(figure, flame);
     sp_chart_note(figure,

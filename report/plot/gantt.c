@@ -61,9 +61,12 @@ static GPtrArray *collect_bands(const SpPlot *plot, guint run, const SpTimeline 
                     ? SP_STRIP_OTHER_REGIONS
                     : sp_profile_region(sp_plot_run(plot, run)->profile, bar->region)->name;
             band = g_new(Band, 1);
-            *band = (Band){name,       sp_plot_colour(plot, name),
-                           0,          bar->start_ns,
-                           bar->depth, g_array_new(false, false, sizeof(SpTimelineBar))};
+            *band = (Band){sp_plot_label(plot, name),
+                           sp_plot_colour(plot, name),
+                           0,
+                           bar->start_ns,
+                           bar->depth,
+                           g_array_new(false, false, sizeof(SpTimelineBar))};
             g_hash_table_insert(of_region, GUINT_TO_POINTER(bar->region), band);
             g_ptr_array_add(bands, band);
         }
@@ -108,7 +111,7 @@ static void draw_bins(SpStrip *strip, const SpTimeline *timeline, const SpTimeli
              next = after)
             stretch.end_ns = bars[next].end_ns;
         sp_figure_box(strip->figure, sp_strip_bin(strip, &stretch),
-                      sp_colour_mix(SP_WHITE, colour, 0.1 + 0.9 * shade / SHADES), 1);
+                      sp_colour_mix(SP_WHITE, colour, 0.2 + 0.8 * shade / SHADES), 1);
     }
 }
 

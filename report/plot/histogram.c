@@ -51,7 +51,8 @@ static void draw_steps(SpFigure *figure, SpBox area, const SpAxis *y, const guin
     outline[0] = (SpPoint){area.x, y->from};
     outline[count - 1] = (SpPoint){area.x + area.width, y->from};
     for (guint i = 0; i < bins; i++) {
-        double top = sp_axis_place(y, (double)counts[i]);
+        /* One slow call among a million must still show. */
+        double top = counts[i] ? fmin(sp_axis_place(y, (double)counts[i]), y->from - 1.5) : y->from;
         outline[2 * i + 1] = (SpPoint){area.x + area.width * i / bins, top};
         outline[2 * i + 2] = (SpPoint){area.x + area.width * (i + 1) / bins, top};
     }
@@ -69,7 +70,7 @@ static void draw_caption(const SpPlot *plot, const SpPlotRegion *region, SpBox a
                                  sp_duration(sp_durations_percentile(timing->durations, 50)).text)
                : g_strdup("");
     SpType type = {.size = 7.5, .colour = SP_INK, .bold = true, .max_width = area.width};
-    sp_figure_text(figure, (SpPoint){area.x, area.y - (timing ? 16 : 7)}, type, region->name);
+    sp_figure_text(figure, (SpPoint){area.x, area.y - (timing ? 16 : 7)}, type, region->label);
     sp_figure_text(figure, (SpPoint){area.x, area.y - 6.5}, sp_note_type, facts);
 }
 

@@ -28,7 +28,7 @@ static bool draw_imbalance(const SpPlot *plot, guint run, SpFigure *figure,
     for (guint i = 0; i < regions->len; i++) {
         const SpPlotRegion *region = g_ptr_array_index(regions, i);
         of_region[region->in_run[run]] =
-            sp_curves_add(curves, region->name, sp_plot_colour(plot, region->name))->data;
+            sp_curves_add(curves, region->label, sp_plot_colour(plot, region->name))->data;
     }
     for (guint i = 0; i < timings->by_rank->len; i++) {
         const SpRegionSums *row = &g_array_index(timings->by_rank, SpRegionSums, i);

@@ -1,32 +1,31 @@
 /* The hottest lines of the hottest regions, with the intervals of their shares. */
 #include "report/lines.h"
 
+#include "report/names.h"
 #include "report/plot/plot.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { USUAL_LINES = 6, MOST_REGIONS = 5 };
 #define ROW_HEIGHT 20.0
 #define HEADING_HEIGHT 15.0
 #define TEXT_WIDTH 250.0
-#define VALUE_WIDTH 26.0
+#define VALUE_WIDTH 30.0
 
-static char *place_of(const SpLine *line)
+static char *place_of(const SpShortFiles *files, const SpLine *line)
 {
+    g_autofree char *function = sp_short_function(line->function);
     if (line->line == 0)
-        return g_strdup_printf("%s in %s", line->function, line->module);
-    const char *slash = strrchr(line->file, '/');
-    return g_strdup_printf("%s:%u in %s", slash ? slash + 1 : line->file, line->line,
-                           line->function);
+        return g_strdup_printf("%s in %s", function, line->module);
+    return g_strdup_printf("%s:%u in %s", sp_short_file(files, line->file), line->line, function);
 }
 
-static void draw_line(SpFigure *figure, const SpRun *run, const SpLine *line, const SpAxis *axis,
-                      double y, SpColour colour)
+static void draw_line(SpFigure *figure, const SpRun *run, const SpShortFiles *files,
+                      const SpLine *line, const SpAxis *axis, double y, SpColour colour)
 {
     SpLinesReport report = {.sources = run->sources};
     g_autofree char *source = sp_lines_source(&report, line->file, line->line);
-    g_autofree char *place = place_of(line);
+    g_autofree char *place = place_of(files, line);
     g_autofree char *value = g_strdup_printf("%.1f%%", 100 * line->share.share);
     SpType type = {.size = 7, .colour = SP_INK, .max_width = TEXT_WIDTH - 2 * SP_LABEL_GAP};
     double left = SP_FIGURE_MARGIN + SP_LABEL_GAP;
@@ -48,15 +47,16 @@ static void draw_line(SpFigure *figure, const SpRun *run, const SpLine *line, co
     sp_figure_text(figure, (SpPoint){high + 3, y}, sp_note_type, value);
 }
 
-static void draw_region_heading(SpFigure *figure, const SpLines *lines, const SpRegionLines *region,
-                                double y)
+static void draw_region_heading(const SpPlot *plot, SpFigure *figure, const SpLines *lines,
+                                const SpRegionLines *region, double y)
 {
     SpType type = {.size = 7.5, .colour = SP_INK, .bold = true, .max_width = TEXT_WIDTH};
     g_autofree char *facts = g_strdup_printf(
         "%s, %.1f%% of the sampled time", sp_counted(region->sampled.count, "sample").text,
         100 * (double)region->sampled.weight / fmax((double)lines->total.weight, 1));
     sp_figure_box(figure, (SpBox){SP_FIGURE_MARGIN, y - 5.5, SP_CHART_WIDTH, 11}, 0xf1f1f1, 1);
-    sp_figure_text(figure, (SpPoint){SP_FIGURE_MARGIN + 2, y}, type, region->name);
+    sp_figure_text(figure, (SpPoint){SP_FIGURE_MARGIN + 2, y}, type,
+                   sp_plot_label(plot, region->name));
     type = sp_note_type;
     type.align = SP_ALIGN_RIGHT;
     sp_figure_text(figure, (SpPoint){SP_CHART_RIGHT - 2, y}, type, facts);
@@ -68,6 +68,7 @@ static bool draw_lines(const SpPlot *plot, guint index, SpFigure *figure,
     const SpRun *run = sp_plot_run(plot, index);
     SpLinesOptions options = {.filter = run->filter};
     g_autoptr(SpLines) lines = sp_lines_new(run->profile, &options);
+    g_autoptr(SpShortFiles) files = sp_short_files_new(run->profile);
     guint regions = MIN(lines->regions->len, MOST_REGIONS);
     guint top = sp_plot_limit(plot, USUAL_LINES);
     SpAxis axis = sp_axis("Share of the region's sampled time", SP_AXIS_SHARE, false);
@@ -87,10 +88,10 @@ static bool draw_lines(const SpPlot *plot, guint index, SpFigure *figure,
     double y = area.y;
     for (guint r = 0; r < regions; r++) {
         const SpRegionLines *region = sp_lines_region(lines, r);
-        draw_region_heading(figure, lines, region, y + 5.5);
+        draw_region_heading(plot, figure, lines, region, y + 5.5);
         y += HEADING_HEIGHT;
         for (guint i = 0; i < MIN(region->lines->len, top); i++) {
-            draw_line(figure, run, sp_region_line(region, i), &axis, y + ROW_HEIGHT / 2 - 2,
+            draw_line(figure, run, files, sp_region_line(region, i), &axis, y + ROW_HEIGHT / 2 - 2,
                       sp_plot_colour(plot, region->name));
             y += ROW_HEIGHT;
         }

@@ -1,5 +1,7 @@
 #include "report/plot/plot.h"
 
+#include "report/plot/labels.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -75,6 +77,20 @@ static int longest_first(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
+static void arrange_regions(SpPlot *plot)
+{
+    g_ptr_array_sort(plot->regions, longest_first);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < plot->regions->len; i++)
+        g_ptr_array_add(names, (char *)((SpPlotRegion *)plot->regions->pdata[i])->name);
+    plot->labels = sp_labels_new(names);
+    for (guint i = 0; i < plot->regions->len; i++) {
+        SpPlotRegion *region = g_ptr_array_index(plot->regions, i);
+        region->place = i;
+        region->label = g_ptr_array_index(plot->labels, i);
+    }
+}
+
 SpPlot *sp_plot_new(const GPtrArray *runs, const SpPlotOptions *options, SpTimingsParts parts,
                     SpProgressFunc progress, GError **error)
 {
@@ -96,9 +112,7 @@ SpPlot *sp_plot_new(const GPtrArray *runs, const SpPlotOptions *options, SpTimin
         sp_warnings_add_all(plot->warnings, timings->warnings);
         add_regions(plot, i);
     }
-    g_ptr_array_sort(plot->regions, longest_first);
-    for (guint i = 0; i < plot->regions->len; i++)
-        ((SpPlotRegion *)plot->regions->pdata[i])->place = i;
+    arrange_regions(plot);
     return g_steal_pointer(&plot);
 }
 
@@ -109,6 +123,7 @@ void sp_plot_free(SpPlot *plot)
     g_ptr_array_unref(plot->timings);
     g_ptr_array_unref(plot->regions);
     g_hash_table_unref(plot->by_name);
+    g_clear_pointer(&plot->labels, g_ptr_array_unref);
     g_ptr_array_unref(plot->warnings);
     g_free(plot);
 }
@@ -197,6 +212,12 @@ SpColour sp_plot_colour(const SpPlot *plot, const char *region)
 {
     const SpPlotRegion *found = g_hash_table_lookup(plot->by_name, region);
     return found ? sp_series_colour(found->place) : SP_GREY;
+}
+
+const char *sp_plot_label(const SpPlot *plot, const char *region)
+{
+    const SpPlotRegion *found = g_hash_table_lookup(plot->by_name, region);
+    return found ? found->label : region;
 }
 
 guint sp_plot_limit(const SpPlot *plot, guint usual)

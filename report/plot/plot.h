@@ -46,7 +46,7 @@ typedef struct {
 
 /* A region by its name, in all the runs. */
 typedef struct {
-    const char *name;
+    const char *name, *label;
     double total_ns;
     guint32 *in_run; /* its index in each run, or SP_NONE where it has no call */
     guint place;     /* by total time; it picks the colour */
@@ -57,6 +57,7 @@ typedef struct {
     GPtrArray *timings;    /* SpTimings, of each run */
     GPtrArray *regions;    /* SpPlotRegion that have calls, the longest first */
     GHashTable *by_name;
+    GPtrArray *labels;
     SpPlotOptions options;
     SpProgressFunc progress;
     GPtrArray *warnings;
@@ -114,6 +115,8 @@ void sp_plot_run_legend(const SpPlot *plot, SpFigure *figure);
 guint sp_plot_rank_count(const SpProfile *profile);
 /* The same for a region in every figure. */
 SpColour sp_plot_colour(const SpPlot *plot, const char *region);
+/* What to print for its name. */
+const char *sp_plot_label(const SpPlot *plot, const char *region);
 /* `usual`, unless the user chose another number. */
 guint sp_plot_limit(const SpPlot *plot, guint usual);
 /* SpPlotRegion: the longest that have calls in the run, or for SP_NONE in any. Gives the number of

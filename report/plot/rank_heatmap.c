@@ -118,7 +118,7 @@ static void draw_map(Map *map, const SpPlot *plot, guint run, SpFigure *figure)
     for (guint row = 0; row < map->regions->len; row++)
         names =
             fmax(names, sp_figure_measure(figure, sp_row_type,
-                                          ((const SpPlotRegion *)map->regions->pdata[row])->name));
+                                          ((const SpPlotRegion *)map->regions->pdata[row])->label));
     map->area = sp_chart_area(figure, SP_FIGURE_MARGIN + names + SP_LABEL_GAP,
                               map->regions->len * ROW_HEIGHT);
     map->area.width -= EXCESS_WIDTH;
@@ -130,7 +130,7 @@ static void draw_map(Map *map, const SpPlot *plot, guint run, SpFigure *figure)
         g_autofree char *excess =
             g_strdup_printf("%.1f%%", 100 * sp_spread_imbalance(&timing->ranks));
         sp_figure_text(figure, (SpPoint){map->area.x - SP_LABEL_GAP, middle}, sp_row_type,
-                       region->name);
+                       region->label);
         sp_figure_text(figure, (SpPoint){SP_CHART_RIGHT, middle}, excess_type,
                        timing->ranks.count > 1 ? excess : "–");
         draw_row(map, row, figure);

@@ -128,7 +128,7 @@ static void add_curve(const SpPlot *plot, const SpPlotRegion *region, const GArr
     double baseline_ns = call_time(plot, region, scales, &next).y;
     if (!(baseline_ns > 0))
         return;
-    SpCurve *curve = sp_curves_add(curves, region->name, sp_plot_colour(plot, region->name));
+    SpCurve *curve = sp_curves_add(curves, region->label, sp_plot_colour(plot, region->name));
     for (next = 0; next < scales->len;) {
         SpDatum time = call_time(plot, region, scales, &next);
         SpDatum speedup = {time.x, baseline_ns / time.y, baseline_ns / time.high,

@@ -67,8 +67,9 @@ static bool draw_timeseries(const SpPlot *plot, guint run, SpFigure *figure, GEr
     for (guint i = 0; i < shown; i++) {
         const char *name = ((const SpPlotRegion *)chosen->pdata[i])->name;
         if (series[i].point_count > 0)
-            summed |=
-                fill_curve(sp_curves_add(curves, name, sp_plot_colour(plot, name)), &series[i]);
+            summed |= fill_curve(
+                sp_curves_add(curves, sp_plot_label(plot, name), sp_plot_colour(plot, name)),
+                &series[i]);
     }
     if (curves->len == 0) {
         g_set_error(error, SP_ERROR, SP_PLOT_ERROR_NO_DATA,

@@ -1,5 +1,5 @@
-/* Never run: its labels give made-up samples real addresses, lines and inline frames. */
-#define SITE(name) __asm__ volatile("site_" #name ": nop")
+/* Never run: its instructions give made-up samples real addresses, lines and inline frames. */
+#define SITE(name) __asm__ volatile("nop")
 
 static inline __attribute__((always_inline)) void stencil(void)
 {
@@ -8,7 +8,7 @@ static inline __attribute__((always_inline)) void stencil(void)
 
 __attribute__((noinline)) void sweep(void)
 {
-    stencil();     /* inlined here */
+    stencil();      /* inlined here */
     SITE(residual); /* sum += d * d; */
     SITE(recurse);
 }
