@@ -341,6 +341,17 @@ def test_a_killed_run_with_a_thread_that_has_samples_only(tab, work, program):
     assert "solve 100.0% sampled" in texts(page, "#timeline .readout")[0]
 
 
+@pytest.mark.parametrize("my_code", [False, True])
+def test_time_in_a_library_leads_to_the_users_line(tab, work, program, my_code):
+    journal = Journal(start_ns=START)
+    stack = [(0, 0x1234), (journal.module(program), functions_of(program)["norm"])]
+    journal.samples([Sample(START + ms * MS, stack) for ms in range(1, 11)])
+    (work.path / "a_rank00000.spj").write_bytes(journal.finish())
+    page = opened(tab, work, ".", *["--my-code"] * my_code)
+    assert current_source(page)[:3] == ["100.0%" if my_code else "", "100.0%", "6"]
+    assert (place("norm") in page.locator(".remark").text_content()) != my_code
+
+
 def test_totals_without_single_calls(tab, work):
     journal = Journal(start_ns=START)
     journal.totals("solve", 4, 8 * MS, 8 * MS, MS, 3 * MS)
@@ -412,7 +423,7 @@ def test_a_real_run(tab, work):
     assert texts(page, "h2") == SECTIONS[:4]
     hottest = work.lines()["regions"][0]
     page.locator(".tree .name", has_text=hottest["name"]).first.click()
-    line = next(line for line in hottest["lines"] if line["line"])
+    line = hottest["lines"][0]
     assert current_source(page)[-1].strip() == line["source"].strip()
     whole = texts(page, ".line .samples")
     page.locator(".lanes").press("Enter")

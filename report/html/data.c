@@ -1,7 +1,7 @@
 #include "analysis/order.h"
 #include "report/html/sections.h"
 
-enum { MAX_BARS = 80000, MAX_LANES = 64, MAX_DEPTH = 16, COLOURED_REGIONS = 64 };
+enum { MAX_BARS = 60000, MAX_LANES = 64, MAX_DEPTH = 16, COLOURED_REGIONS = 64 };
 
 /* Sources and the summary come last, since they cover what the others ask for. */
 static const struct {

@@ -26,6 +26,17 @@ static bool *widest_nodes(const SpFlame *flame)
     return sp_heaviest(weights, count, MAX_NODES);
 }
 
+static json_t *node_json(SpHtmlNames *names, const SpFlameNode *node)
+{
+    bool function = node->kind == SP_FLAME_FUNCTION;
+    json_int_t name = (function ? sp_html_short_function : sp_html_text)(names, node->name);
+    json_int_t full_name = function ? sp_html_full_function(names, node->name) : name;
+    return json_pack("[iIIIsIII]", (int)node->depth, name, full_name,
+                     sp_html_region(names, node->region), kind_name(node),
+                     (json_int_t)node->total_ns, (json_int_t)node->self_ns,
+                     (json_int_t)node->count);
+}
+
 json_t *sp_html_flame(SpHtmlReport *report)
 {
     GError *error = NULL;
@@ -42,12 +53,7 @@ json_t *sp_html_flame(SpHtmlReport *report)
         kept[i] &= i == 0 || kept[node->parent];
         left_out += !kept[i] && node->total_ns > 0;
         if (kept[i])
-            json_array_append_new(nodes,
-                                  json_pack("[iIIsIII]", (int)node->depth,
-                                            sp_html_text(report->names, node->name),
-                                            sp_html_region(report->names, node->region),
-                                            kind_name(node), (json_int_t)node->total_ns,
-                                            (json_int_t)node->self_ns, (json_int_t)node->count));
+            json_array_append_new(nodes, node_json(report->names, node));
     }
     if (left_out)
         sp_html_note(report,

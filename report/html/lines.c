@@ -25,21 +25,22 @@ static guint quota_of_lines(const SpLines *lines)
     }
 }
 
-static void add_entry(Listing *listing, guint32 region, const SpLine *line)
+static json_t *add_entry(Listing *listing, guint32 region, const SpLine *line)
 {
     SpHtmlNames *names = listing->report->names;
     double squares = line->self.weight_squares / (NS_IN_MICROSECOND * NS_IN_MICROSECOND);
     json_t *entry =
         json_pack("{sI si sI sI sI sI so sI}", "region", sp_html_region(names, region), "line",
-                  (int)line->line, "function", sp_html_text(names, line->function), "module",
-                  sp_html_text(names, line->module), "samples", (json_int_t)line->self.count, "ns",
-                  (json_int_t)line->self.weight, "squares", sp_json_number(squares), "inclusiveNs",
-                  (json_int_t)line->inclusive_weight);
+                  (int)line->line, "function", sp_html_short_function(names, line->function),
+                  "module", sp_html_text(names, line->module), "samples",
+                  (json_int_t)line->self.count, "ns", (json_int_t)line->self.weight, "squares",
+                  sp_json_number(squares), "inclusiveNs", (json_int_t)line->inclusive_weight);
     if (listing->overall)
         json_object_set_new(entry, "overall", json_true());
     if (line->file)
         json_object_set_new(entry, "file", json_integer(sp_html_path(names, line->file)));
     json_array_append_new(listing->entries, entry);
+    return entry;
 }
 
 /* Gives the line's tallies to the entry that is added next. */
@@ -71,16 +72,40 @@ static guint32 main_region(const SpProfile *profile, const SpLine *line)
     return heaviest;
 }
 
+static void add_place(Listing *listing, const char *file, guint32 line, double weight)
+{
+    SpHtmlPlace place = {file, line, weight};
+    if (line > 0)
+        g_array_append_val(listing->report->places, place);
+}
+
+/* The user's line that most often led into a line of a library. */
+static void add_caller(Listing *listing, const SpLine *line, json_t *entry)
+{
+    g_autoptr(GArray) callers = sp_line_own_callers(listing->report->lines, line);
+    const GArray *sites = callers->len ? g_array_index(callers, SpCallers, 0).sites : NULL;
+    if (!sites || sites->len == 0)
+        return;
+    const SpFrame *frame =
+        sp_profile_frame(listing->report->profile, g_array_index(sites, SpSite, 0).frame);
+    if (frame->line == 0)
+        return;
+    json_object_set_new(entry, "caller",
+                        json_pack("{sI si}", "file",
+                                  sp_html_path(listing->report->names, frame->file), "line",
+                                  (int)frame->line));
+    add_place(listing, frame->file, frame->line, (double)line->self.weight);
+}
+
 static void add_line(Listing *listing, guint32 region, const SpLine *line)
 {
     assign(listing, line);
-    add_entry(listing, listing->overall ? main_region(listing->report->profile, line) : region,
-              line);
+    if (listing->overall)
+        region = main_region(listing->report->profile, line);
+    add_caller(listing, line, add_entry(listing, region, line));
     /* A line that is only a caller cannot be chosen, so its source is of less use. */
-    double weight = (double)line->self.weight + (double)line->inclusive_weight / 100 + 1;
-    SpHtmlPlace place = {line->file, line->line, weight};
-    if (line->line > 0)
-        g_array_append_val(listing->report->places, place);
+    add_place(listing, line->file, line->line,
+              (double)line->self.weight + (double)line->inclusive_weight / 100 + 1);
 }
 
 static void add_rest(Listing *listing, guint32 region, const GPtrArray *lines)

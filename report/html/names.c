@@ -1,11 +1,12 @@
 #include "report/html/names.h"
 
 #include "analysis/timeline.h"
+#include "report/names.h"
 #include "report/terminal.h"
 
 #include <string.h>
 
-enum { MAX_REGIONS = 5000, TEXT_BUDGET = 1000000, LONGEST_TEXT = 600, LONGEST_OVER_BUDGET = 32 };
+enum { MAX_REGIONS = 5000, TEXT_BUDGET = 700000, LONGEST_TEXT = 600, LONGEST_OVER_BUDGET = 32 };
 
 #define ELLIPSIS "…"
 
@@ -64,6 +65,19 @@ json_int_t sp_html_text(SpHtmlNames *names, const char *text)
 json_int_t sp_html_path(SpHtmlNames *names, const char *path)
 {
     return text_id(names, path, SP_CUT_START);
+}
+
+json_int_t sp_html_short_function(SpHtmlNames *names, const char *function)
+{
+    g_autofree char *shortened = sp_short_function(function);
+    return sp_html_text(names, shortened);
+}
+
+json_int_t sp_html_full_function(SpHtmlNames *names, const char *function)
+{
+    /* Full names leave half of the budget to the texts that cannot be done without. */
+    return names->text_bytes < TEXT_BUDGET / 2 ? sp_html_text(names, function)
+                                               : sp_html_short_function(names, function);
 }
 
 static json_t *region_json(SpHtmlNames *names, guint32 index)

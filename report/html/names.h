@@ -22,6 +22,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpHtmlNames, sp_html_names_clear)
 json_int_t sp_html_text(SpHtmlNames *names, const char *text);
 /* A long path loses its beginning. */
 json_int_t sp_html_path(SpHtmlNames *names, const char *path);
+/* A function without its types. */
+json_int_t sp_html_short_function(SpHtmlNames *names, const char *function);
+/* The same with them, while there is room. */
+json_int_t sp_html_full_function(SpHtmlNames *names, const char *function);
 /* Takes SP_NONE and SP_OTHER_REGIONS too. */
 json_int_t sp_html_region(SpHtmlNames *names, guint32 region);
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MAX_SLICES = 1024, MAX_CELLS = 80000 };
+enum { MAX_SLICES = 1024, MAX_CELLS = 60000 };
 
 typedef struct {
     guint64 count;

@@ -1,6 +1,6 @@
 #include "report/html/sections.h"
 
-enum { CONTEXT_LINES = 20, LONGEST_LINE = 400, SOURCE_BUDGET = 1200000 };
+enum { CONTEXT_LINES = 20, LONGEST_LINE = 400, SOURCE_BUDGET = 1000000 };
 
 typedef struct {
     const char *path;

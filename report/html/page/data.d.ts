@@ -18,6 +18,11 @@ interface ReportData {
   imbalance?: Imbalance;
 }
 
+interface Place {
+  file: TextId;
+  line: number;
+}
+
 interface Noted {
   /** Sentences on what was summed or left out. */
   notes: string[];
@@ -89,6 +94,8 @@ interface LineEntry {
   /** The samples' weights in microseconds, squared and summed. */
   squares: number;
   inclusiveNs: number;
+  /** Of a library's line, the user's line that most often led to it. */
+  caller?: Place;
 }
 
 interface Lines extends Noted {
@@ -120,6 +127,7 @@ interface Timeline extends Noted {
 type FlameNode = [
   depth: number,
   name: TextId,
+  fullName: TextId,
   region: RegionId,
   kind: "root" | "region" | "function" | "inlined" | "truncated",
   totalNs: number,

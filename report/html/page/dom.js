@@ -110,7 +110,7 @@ class Readout {
   /** @param {string} hint */
   constructor(hint) {
     this.hint = element("span", { class: "muted" }, hint);
-    this.element = element("p", { class: "readout", role: "status" }, this.hint);
+    this.element = element("div", { class: "readout", role: "status" }, this.hint);
   }
 
   /** @param {Child[]} children none for the hint */

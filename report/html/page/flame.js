@@ -6,8 +6,9 @@ const NARROWEST_FRAME = 1;
 /**
  * @typedef {object} Frame
  * @property {string} name
+ * @property {string} fullName
  * @property {RegionId} region
- * @property {FlameNode[3]} kind
+ * @property {FlameNode[4]} kind
  * @property {number} depth
  * @property {number} leftNs
  * @property {number} totalNs
@@ -21,13 +22,14 @@ const NARROWEST_FRAME = 1;
 function flameFrames(view, flame) {
   /** @type {Frame[]} */
   const path = [];
-  return flame.nodes.map(([depth, text, region, kind, totalNs, selfNs, count]) => {
+  return flame.nodes.map(([depth, text, fullText, region, kind, totalNs, selfNs, count]) => {
     const parent = depth > 0 ? path[depth - 1] : undefined;
     const before = parent?.children.at(-1);
     const leftNs = before ? before.leftNs + before.totalNs : (parent?.leftNs ?? 0);
     const name = view.text(text);
     path[depth] = {
       name,
+      fullName: view.text(fullText),
       region,
       kind,
       depth,
@@ -111,7 +113,10 @@ class FlameGraph {
       (kind === "region" || kind === "inlined") && kind,
     ];
     const name = element("bdi", { class: "code" }, frame.name);
-    this.readout.show(element("strong", {}, name), ` ${figures.filter(Boolean).join(" · ")}`);
+    const full =
+      frame.fullName !== frame.name &&
+      element("div", { class: "code muted clipped" }, frame.fullName);
+    this.readout.show(element("strong", {}, name), ` ${figures.filter(Boolean).join(" · ")}`, full);
   }
 
   /** @param {Frame} frame @param {number} left @param {number} width both as shares */

@@ -44,7 +44,11 @@ class LineList {
       ),
       element("span", { class: "number muted interval" }, formatInterval(hot.interval)),
       shareBar(hot.share, view.colours[hot.region], hot.interval),
-      element("code", { class: "clipped muted" }, this.pane.textAt(hot)?.trim()),
+      element(
+        "code",
+        { class: "clipped muted" },
+        this.pane.textAt(hot)?.trim() ?? (hot.caller && `from ${view.placeName(hot.caller)}`),
+      ),
       element("span", { class: "number muted samples" }, formatCounted(hot.samples, "sample")),
     );
     this.items.set(item, hot);
@@ -112,9 +116,7 @@ class LineList {
     if (key !== this.rankedFor) this.rank();
     this.rankedFor = key;
     const { hot } = this.ranking;
-    const chosen = place
-      ? hot.find((line) => lineKey(line) === lineKey(place))
-      : (hot.find((line) => line.line > 0) ?? hot[0]);
+    const chosen = place ? hot.find((line) => lineKey(line) === lineKey(place)) : hot[0];
     const listed = [...this.items.values()];
     const stop = chosen && listed.includes(chosen) ? chosen : listed[0];
     for (const [item, line] of this.items) {
@@ -122,8 +124,30 @@ class LineList {
       item.tabIndex = line === stop ? 0 : -1;
     }
     const shown = place ?? chosen;
-    if (shown) this.pane.show(shown, this.ranking);
-    else showRegionSource(this.view, this.pane);
+    if (!shown) showRegionSource(this.view, this.pane);
+    else if (chosen?.caller) this.showLibraryLine(chosen, chosen.caller);
+    else this.pane.show(shown, this.ranking);
+  }
+
+  /** @param {HotLine} hot @param {Place} caller */
+  showLibraryLine(hot, caller) {
+    const { view, pane } = this;
+    const name = view.placeName(caller);
+    const origin = `${lineName(view, hot)} is in a library, most often reached from `;
+    const showCaller = () => {
+      pane.show(caller, this.ranking);
+      pane.explain(origin, `${name}, shown here.`);
+    };
+    if (pane.textAt(hot) === undefined) {
+      showCaller();
+      return;
+    }
+    const follow = () => {
+      showCaller();
+      pane.scroller.focus({ preventScroll: true });
+    };
+    pane.show(hot, this.ranking);
+    pane.explain(origin, button({ class: "link" }, follow, name));
   }
 }
 

@@ -36,17 +36,25 @@ class SourcePane {
     }
     this.title = element("div", { class: "title code" });
     this.scroller = element("div", { class: "scrolls", tabindex: 0, "aria-label": "Source" });
-    this.element = element("div", { class: "card source" }, this.title, this.scroller);
+    this.remark = element("div", { class: "remark" });
+    this.element = element("div", { class: "card source" }, this.title, this.remark, this.scroller);
   }
 
-  /** @param {{file: TextId, line: number}} place */
+  /** Stays until something else is shown. @param {Child[]} children */
+  explain(...children) {
+    fill(this.remark, children);
+    this.centre();
+  }
+
+  /** @param {Place} place */
   textAt({ file, line }) {
     return this.files.get(file)?.get(line);
   }
 
   /** @param {string} title @param {string} reason */
   showNothing(title, reason) {
-    fill(this.title, [title]);
+    fill(this.title, [element("bdi", {}, title)]);
+    fill(this.remark, []);
     fill(this.scroller, [element("p", { class: "empty" }, reason)]);
   }
 
@@ -110,7 +118,7 @@ class SourcePane {
     return rows;
   }
 
-  /** @param {{file: TextId, line: number}} place @param {Ranking} [ranking] */
+  /** @param {Place} place @param {Ranking} [ranking] */
   show(place, ranking) {
     const path = this.view.text(place.file);
     const texts = this.files.get(place.file);
@@ -147,7 +155,7 @@ class SourcePane {
     const body = element("tbody", {}, ...this.foldedRows(texts, [...warm, place.line], rowOf));
     fill(this.title, [element("bdi", { title: path }, path)]);
     fill(this.scroller, [element("table", { class: "code" }, element("thead", {}, head), body)]);
-    return this.centre();
+    return this.explain();
   }
 
   centre() {

@@ -19,7 +19,7 @@ const NEUTRAL_COLOUR = "#a9b1bd";
  * @typedef {object} Choice
  * @property {RegionId | null} region null for all
  * @property {[number, number] | null} range on the time axis; null for the whole run
- * @property {{file: TextId, line: number} | null} place null for the hottest line
+ * @property {Place | null} place null for the hottest line
  */
 
 class View {
@@ -89,7 +89,7 @@ class View {
     return element("span", { class: "region" }, swatch, text);
   }
 
-  /** @param {{file: TextId, line: number}} place */
+  /** @param {Place} place */
   placeName({ file, line }) {
     const name = this.text(file).replace(/^.*\//, "");
     return line > 0 ? `${name}:${line}` : name;
