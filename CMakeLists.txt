@@ -36,7 +36,7 @@ endforeach()
 
 add_library(scope_profiler_native STATIC "${joined}/scope_profiler.c")
 add_library(scope-profiler::native ALIAS scope_profiler_native)
-target_compile_features(scope_profiler_native PUBLIC c_std_99)
+target_compile_features(scope_profiler_native PRIVATE c_std_99)
 set_target_properties(scope_profiler_native PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # The cost of a region should not depend on the parent project's having set a build type.
 target_compile_options(scope_profiler_native PRIVATE $<$<CONFIG:>:-O2>)

@@ -42,9 +42,10 @@ import('pkgconfig').generate(
   subdirs: 'scope-profiler',
 )
 
-meson.override_dependency('scope-profiler', declare_dependency(
+scope_profiler_dep = declare_dependency(
   link_with: runtime_static,
   sources: joined_includes,
   include_directories: public_include,
   dependencies: runtime_build['dependencies'],
-))
+)
+meson.override_dependency('scope-profiler', scope_profiler_dep)

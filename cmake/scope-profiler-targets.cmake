@@ -15,7 +15,7 @@ function(_scope_profiler_add_targets native include_folder visibility missing)
   set(folders "${include_folder}")
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     # Separate from libc before glibc 2.34.
-    set(libraries pthread rt ${CMAKE_DL_LIBS})
+    set(libraries pthread)
   endif()
   if(WITH_HDF5)
     _scope_profiler_find_hdf5()

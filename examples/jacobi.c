@@ -1,6 +1,6 @@
-/* Heat flow in a square plate, by Jacobi iteration, with two mistakes for the profile to find:
- * the sweep computes the same source term again and again, and the residual walks the grid against
- * its layout in memory.
+/* Heat flow in a square plate, by Jacobi iteration, with a mistake for the profile to find: the
+ * residual does far less arithmetic than the sweep, yet takes longer, because it walks the grid
+ * against its layout in memory. Swap its two loops and profile again.
  *
  *     cc -g -O2 jacobi.c scope_profiler.c -lm -o jacobi
  *     SCOPE_PROFILER_SAMPLE_HZ=1000 ./jacobi [STEPS]
@@ -41,7 +41,7 @@ static double residual(double (*next)[N], double (*u)[N])
 
 int main(int argc, char **argv)
 {
-    int steps = argc > 1 ? atoi(argv[1]) : 300;
+    int steps = argc > 1 ? atoi(argv[1]) : 100;
     double change = 0;
 
     sp_init("jacobi", 0);

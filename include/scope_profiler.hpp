@@ -15,7 +15,11 @@
 #include "scope_profiler_bindings.h"
 
 #ifdef SP_HEADER_ONLY
+// Its slow paths are `inline` for linkage and `noinline` for speed, which GCC takes for a mistake.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wattributes"
 #include "scope_profiler_impl.h"
+#pragma GCC diagnostic pop
 #endif
 
 #include <cstddef>

@@ -7,7 +7,8 @@ from harness import PROGRAMS, marked_line, need
 OTHER_FILE = PROGRAMS / "bindings" / "other_file.cpp"
 LIKWID_HEADER = "/usr/include/likwid-marker.h"
 VARIANTS = {
-    "g++ C++11": ("g++", (), ["-std=c++11"]),
+    "g++ C++11": ("g++", (), ["-std=c++11", "-O1"]),
+    "g++ header-only": ("g++", None, ["-std=c++17", "-DSP_HEADER_ONLY", "-O0"]),
     "clang++ header-only": ("clang++", None, ["-std=c++17", "-DSP_HEADER_ONLY", "-O0"]),
 }
 
@@ -20,7 +21,7 @@ def scopes(request, module_work):
         *(OTHER_FILE, "-pthread", *STRICT, *flags),
         compiler=compiler,
         runtime_flags=runtime_flags,
-        name=compiler,
+        name=request.param,
     )
 
 

@@ -87,3 +87,19 @@ def test_the_example_has_sampled_lines(work, build):
     assert work.run(build(source), sample_hz=1000).stdout.startswith("10000 steps")
     assert counts(work, "heat") == {"diffuse": 10000, "copy": 10000}
     assert hottest_line(work, "diffuse") == ("heat.f90", marked_line(source, "next(i) ="))
+
+
+def test_hdf5_is_written_at_exit_too(work, module_work, mixed):
+    cflags, libs = (
+        work.run("pkg-config", part, "hdf5").stdout.split() for part in ("--cflags", "--libs")
+    )
+    sources = [PROGRAMS / "bindings" / "mixed.c", module_work.path / "module.o"]
+    program = work.build(
+        "bindings/mixed.f90",
+        *(*sources, f"-I{module_work.path}", *libs),
+        compiler="gfortran",
+        runtime_flags=("-DSP_USE_HDF5", *cflags),
+    )
+    assert work.run(program, "IiWFw").stderr == ""
+    report = work.json("inspect", "profile_rank00000.h5")
+    assert {entry["name"]: entry["calls"] for entry in report["regions"]} == {"fortran": 1, "c": 2}

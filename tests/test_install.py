@@ -1,11 +1,12 @@
 """Ways to get the project other than this checkout's build: archives, clones, vendored files."""
 
+import json
 import os
 import shutil
 
 import pytest
 from bindings import EXAMPLES, STRICT, counts, hottest_line
-from harness import PREFIX, ROOT, VENDORED, marked_line, need, run
+from harness import PREFIX, ROOT, VENDORED, marked_line, need, region, run
 
 JACOBI = EXAMPLES / "jacobi.c"
 # No optimization, which would take most of the time.
@@ -42,8 +43,9 @@ def install_and_profile(work, source):
         shutil.copy(path, work.path)
     work.run("cc", "-g", "jacobi.c", "scope_profiler.c", "-lm", "-o", "jacobi")
     work.run("./jacobi", 20, sample_hz=1000)
-    report = work.run(prefix / "bin" / "scope-profiler", "native-lines", ".").stdout
-    assert "sweep" in report and "double change = next[i][j] - u[i][j];" in report
+    report = work.run(prefix / "bin" / "scope-profiler", "native-lines", ".", "--json").stdout
+    sources = [line["source"] for line in region(json.loads(report), "residual")["lines"]]
+    assert "double change = next[i][j] - u[i][j];" in sources
 
 
 def test_from_a_release_archive(work, repository):
@@ -76,8 +78,8 @@ def test_pkg_config(work, static):
     query = ["pkg-config", "--cflags", "--libs", *["--static"] * static, "scope-profiler"]
     flags = work.run(*query, PKG_CONFIG_PATH=PREFIX / "lib" / "pkgconfig").stdout.split()
     work.run("cc", "-g", "-O1", JACOBI, *flags, *["-static"] * static, "-lm")
-    work.run("./a.out", 40, sample_hz=1000, LD_LIBRARY_PATH=PREFIX / "lib")
-    assert counts(work, "jacobi") == {"sweep": 40, "residual": 40}
+    work.run("./a.out", 15, sample_hz=1000, LD_LIBRARY_PATH=PREFIX / "lib")
+    assert counts(work, "jacobi") == {"sweep": 15, "residual": 15}
     file, line = hottest_line(work, "residual")
     assert file == "jacobi.c" and abs(line - marked_line(JACOBI, "double change = next")) <= 1
 
