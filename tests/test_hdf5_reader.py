@@ -17,7 +17,8 @@ SAMPLE_SUMS = {"solve": (1, 89000, 78000, 89000, 89000), "étape": (2, 11000, 11
 
 
 @pytest.mark.parametrize(
-    "name", ["schema1", "schema2", "schema3", "schema3_lzf", "schema3_zstd", "aggregate", "lines_v1"]
+    "name",
+    ["schema1", "schema2", "schema3", "schema3_lzf", "schema3_zstd", "aggregate", "lines_v1"],
 )
 def test_sample_opens(work, name):
     report = work.json("inspect", SAMPLES / f"{name}.h5")
@@ -56,7 +57,9 @@ def test_python_runs_give_the_same_figures(work):
 
     threads = work.json("inspect", "threads.h5", "--thread", "worker1")
     assert region(threads, "step")["calls"] == 700
-    assert 'with region("output"):' in work.tool("inspect", "threads.h5", "--source", "output").stdout
+    assert (
+        'with region("output"):' in work.tool("inspect", "threads.h5", "--source", "output").stdout
+    )
     text = work.tool("inspect", "plain.h5", "lzf.h5", "--export-metadata", "all.json").stdout
     assert text.count("1 rank, 4 regions, 2,104 calls") == 2
     exported = json.loads((work.path / "all.json").read_text())["files"]
@@ -130,4 +133,7 @@ def test_a_cut_file_is_named_and_the_other_ranks_are_read(work):
         save(work, "run_rank00003.h5", whole[:size])
         assert_refused(work.tool("inspect", "run_rank00003.h5", status=1), "run_rank00003.h5")
         report = work.json("inspect", ".")
-        assert (list(sums(report)), "run_rank00003.h5" in report["warnings"][0]) == (["solve"], True)
+        assert (list(sums(report)), "run_rank00003.h5" in report["warnings"][0]) == (
+            ["solve"],
+            True,
+        )

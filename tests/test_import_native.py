@@ -26,7 +26,9 @@ def test_mixed_formats_merge_to_what_python_makes_of_them(work):
     done = work.tool("import-native", "in")
     assert done.stdout.startswith("profiling_data: 4 ranks")
     assert done.stdout.endswith("wrote profiling_data.h5\n")
-    work.run(peer.command(), "import-native", "in", "-q", "-o", "py.h5", "--label", "profiling_data")
+    work.run(
+        peer.command(), "import-native", "in", "-q", "-o", "py.h5", "--label", "profiling_data"
+    )
 
     ours, theirs = python_read(work, "profiling_data.h5", "py.h5")
     report = work.json("inspect", "profiling_data.h5")

@@ -28,7 +28,9 @@ def test_figures_of_random_runs_in_every_format(work):
         calls = nested_calls(rng, 150)
         journal = Journal(rank=rank)
         journal.calls([call[:3] for call in calls])
-        suffix, data = ("spj", journal.finish()) if rank % 2 else ("spt", spt(by_region(calls), rank))
+        suffix, data = (
+            ("spj", journal.finish()) if rank % 2 else ("spt", spt(by_region(calls), rank))
+        )
         save(work, f"run_rank{rank:05}.{suffix}", data)
         chains = []
         for name, start, end, parent in calls:
@@ -59,7 +61,9 @@ def test_figures_of_random_runs_in_every_format(work):
         chain[depth:] = [name]
         found_paths[tuple(chain)] = count
     assert found_paths == paths
-    assert json.loads(work.run("taskset", "-c", "0", TOOL, "inspect", ".", "--json").stdout) == report
+    assert (
+        json.loads(work.run("taskset", "-c", "0", TOOL, "inspect", ".", "--json").stdout) == report
+    )
 
 
 def test_percentiles_of_many_calls_keep_their_stated_error(work):
@@ -200,4 +204,6 @@ def test_source_and_control_characters(work):
 )
 def test_wrong_usage(work, words):
     save(work, "a.spt", spt(SIMPLE))
-    assert words.split()[0].split("=")[0] in work.tool("inspect", ".", *words.split(), status=2).stderr
+    assert (
+        words.split()[0].split("=")[0] in work.tool("inspect", ".", *words.split(), status=2).stderr
+    )

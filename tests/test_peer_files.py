@@ -43,7 +43,9 @@ def test_regions_of_a_program(work, runtime, suffix):
 
 @pytest.mark.parametrize("runtime", ["ours", "theirs"])
 def test_samples_of_a_program(work, runtime):
-    work.run((build if runtime == "ours" else peer.build)(work, SOURCE), 0, 1, 3 * 10**8, sample_hz=500)
+    work.run(
+        (build if runtime == "ours" else peer.build)(work, SOURCE), 0, 1, 3 * 10**8, sample_hz=500
+    )
     stored = parse_sps((work.path / "run_rank00000.sps").read_bytes())
     count = sum(sample[0] == stored.regions.index("outer") for sample in stored.samples)
     text = work.run(peer.command(), "native-lines", "run_rank00000.sps").stdout
