@@ -32,8 +32,8 @@ double sp_timing_deviation(const SpTiming *timing)
         return NAN;
     /* In integers, since long calls of nearly equal length would cancel in floating point. */
     SpSquares total_squared = (SpSquares)total * total;
-    double spread = (double)(timing->squares - total_squared / calls) -
-                    (double)(total_squared % calls) / (double)calls;
+    SpSquares whole_part = timing->squares - total_squared / calls;
+    double spread = (double)whole_part - (double)(total_squared % calls) / (double)calls;
     return sqrt(MAX(spread, 0) / (double)calls);
 }
 

@@ -131,6 +131,15 @@ static void print_sources(const SpProfile *profile)
             sp_cli_message("--source: no region is named '%s'", *name);
 }
 
+/* As the Python package counts ranks: those without calls too. */
+static json_int_t size_of_job(const SpProfile *profile)
+{
+    const SpProcess *last = sp_profile_process(profile, profile->processes->len - 1);
+    const char *stated = g_hash_table_lookup(last->metadata, "mpi_size");
+    json_int_t size = stated ? g_ascii_strtoll(stated, NULL, 10) : 0;
+    return MAX(size, (json_int_t)last->rank + 1);
+}
+
 static bool inspect_run(const char *const *paths, const Request *request, GError **error)
 {
     g_autoptr(SpProfile) profile = sp_cli_load(paths, SP_NEED_REGIONS, error);
@@ -141,9 +150,8 @@ static bool inspect_run(const char *const *paths, const Request *request, GError
                  : g_strdup(paths[0]);
     g_autofree char *absolute = g_canonicalize_filename(paths[0], NULL);
     json_array_append_new(request->exported,
-                          json_pack("{so,si,so}", "file_path", sp_json_text(absolute), "num_ranks",
-                                    (int)sp_count_ranks(profile), "metadata",
-                                    sp_metadata_json(profile)));
+                          json_pack("{so,sI,so}", "file_path", sp_json_text(absolute), "num_ranks",
+                                    size_of_job(profile), "metadata", sp_metadata_json(profile)));
     if (given.quiet)
         return true;
     if (given.metadata_only)

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -215,6 +216,21 @@ static bool add_path(Search *search, const char *path, GError **error)
                                    : add_file_by_path(search, path, true, error);
 }
 
+/* A quoted pattern spares the shell a command line of thousands of ranks. */
+static bool add_path_or_pattern(Search *search, const char *path, GError **error)
+{
+    if (!strpbrk(path, "*?[") || access(path, F_OK) == 0)
+        return add_path(search, path, error);
+    glob_t matches = {0};
+    bool ok = glob(path, 0, NULL, &matches) == 0;
+    if (!ok)
+        g_set_error(error, SP_ERROR, SP_ERROR_USAGE, "%s: no file matches this pattern", path);
+    for (size_t i = 0; ok && i < matches.gl_pathc; i++)
+        ok = add_path(search, matches.gl_pathv[i], error);
+    globfree(&matches);
+    return ok;
+}
+
 GPtrArray *sp_discover_runs(const char *const *paths, GError **error)
 {
     if (!paths[0]) {
@@ -225,7 +241,7 @@ GPtrArray *sp_discover_runs(const char *const *paths, GError **error)
     g_autoptr(GHashTable) run_of_stem = g_hash_table_new(g_str_hash, g_str_equal);
     Search search = {runs, run_of_stem, 0};
     for (; *paths; paths++)
-        if (!add_path(&search, *paths, error))
+        if (!add_path_or_pattern(&search, *paths, error))
             return NULL;
     return g_steal_pointer(&runs);
 }

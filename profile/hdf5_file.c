@@ -199,10 +199,12 @@ static bool values_init(Values *values, SpH5File *file, hid_t stored, enum sp_h5
     *values = (Values){text ? H5Tcopy(stored) : sp_h5_type_new(kind), kind, 0, count, NULL};
     values->size = H5Tget_size(values->type);
     if (text != (kind == SP_H5_TEXT))
-        return sp_h5_file_fail(file, "%s has the wrong type", what);
-    if (values->size <= SP_H5_MAX_TEXT_SIZE)
+        sp_h5_file_fail(file, "%s has the wrong type", what);
+    else if (values->size <= SP_H5_MAX_TEXT_SIZE)
         values->data = g_try_malloc0_n(count + 1, values->size);
-    return values->data || sp_h5_file_fail(file, "%s is too large", what);
+    if (!values->data)
+        sp_h5_file_fail(file, "%s is too large", what);
+    return values->data;
 }
 
 /* Moves value `index` to `into`. */
@@ -240,7 +242,7 @@ static const char *spell_values(const Values *values, SpH5File *file)
             const char *text;
             gint64 integer;
             double real;
-        } value;
+        } value = {0};
         char digits[G_ASCII_DTOSTR_BUF_SIZE];
         values_take(values, file, i, variable, &value);
         if (values->kind == SP_H5_INT64)

@@ -34,7 +34,7 @@ static void samples_init(Samples *samples, SpImportPlan *plan)
     const SpProfile *profile = plan->profile;
     guint count = profile->processes->len;
     *samples = (Samples){.plan = plan,
-                         .tallies = g_new(guint32, profile->tallies->len),
+                         .tallies = g_new0(guint32, profile->tallies->len),
                          .first_tallies = g_new0(guint32, count + 1),
                          .first_samples = g_new0(guint64, count + 1),
                          .stored_samples = g_new0(guint64, count + 1)};

@@ -102,9 +102,9 @@ bool sp_import_write(const SpProfile *profile, const SpImportOptions *options,
         return false;
     g_autofree char *folder = g_path_get_dirname(options->output);
     struct sp_replacement file;
-    int code = g_mkdir_with_parents(folder, 0777) == 0
-                   ? sp_replacement_open(&file, options->output, 0)
-                   : errno;
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return sp_fail_at(error, options->output, "%s", g_strerror(errno));
+    int code = sp_replacement_open(&file, options->output, 0);
     if (!code) {
         signal(SIGXFSZ, SIG_IGN); /* libhdf5 writes without asking for the limit */
         plan.fd = file.fd;

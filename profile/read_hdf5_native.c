@@ -204,8 +204,10 @@ static void check_sample_counts(const SpH5Reading *reading)
 {
     for (guint i = 0; i < reading->process_of_stored->len; i++) {
         guint32 index = sp_map_get(reading->process_of_stored, i);
-        SpProcess *process = index == SP_NONE ? NULL : sp_profile_edit_process(reading->into, index);
-        if (process && sp_h5_input_of(process)->sample_count != sp_h5_input_of(process)->tallied_samples)
+        SpProcess *process =
+            index == SP_NONE ? NULL : sp_profile_edit_process(reading->into, index);
+        if (process &&
+            sp_h5_input_of(process)->sample_count != sp_h5_input_of(process)->tallied_samples)
             process->has_sample_times = false;
     }
 }

@@ -189,6 +189,13 @@ def test_a_damaged_rank_is_named_and_the_rest_reported(work):
     assert_refused(work.tool("inspect", "run_rank00001.spt", status=1), "run_rank00001.spt")
 
 
+def test_quoted_patterns(work):
+    for rank in range(3):
+        save(work, f"run_rank{rank:05}.spt", spt(SIMPLE, rank))
+    assert work.json("inspect", "*[12].spt")["ranks"] == 2
+    assert "no file matches" in work.tool("inspect", "*.h5", status=2).stderr
+
+
 def test_source_and_control_characters(work):
     source = save(work, "a.c", b"one\nsp_begin(\x1b[2J);\n")
     save(work, "a.spt", spt({"a\x1b[2J": [(0, 1)]}, sources={"a\x1b[2J": (str(source), 2)}))

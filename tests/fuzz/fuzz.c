@@ -82,7 +82,7 @@ static void check_visits(const SpProfile *profile)
     }
     for (guint32 i = 0; i < profile->tallies->len; i++)
         if (sp_profile_thread(profile, sp_profile_tally(profile, i)->thread)->process == 0)
-        check.samples -= sp_profile_tally(profile, i)->count;
+            check.samples -= sp_profile_tally(profile, i)->count;
     g_assert(check.samples == 0 || !sp_profile_process(profile, 0)->has_sample_times);
 }
 
