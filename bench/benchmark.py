@@ -54,6 +54,9 @@ class Series:
     def scaled(self, factor: float, unit: str) -> "Series":
         return Series(self.name, unit, [value * factor for value in self.values])
 
+    def named(self, name: str) -> "Series":
+        return Series(name, self.unit, self.values)
+
     def __sub__(self, other: "Series") -> "Series":
         pairs = zip(self.values, other.values, strict=True)
         return Series(self.name, self.unit, [ours - theirs for ours, theirs in pairs])

@@ -7,8 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define SP_PREALLOCATE_FROM (1u << 20)
-
 SP_INTERNAL bool sp_file_may_reach(uint64_t size)
 {
     struct rlimit limit;
@@ -84,7 +82,7 @@ SP_INTERNAL int sp_replacement_open(struct sp_replacement *file, const char *pat
         return errno;
 #ifdef __linux__
     /* Only for speed: scattered writes to blocks that exist are cheaper, and so is the rename. */
-    if (size >= SP_PREALLOCATE_FROM && fallocate(file->fd, 0, 0, (off_t)size) != 0 &&
+    if (size && fallocate(file->fd, 0, 0, (off_t)size) != 0 &&
         errno == ENOSPC)
         return sp_replacement_close(file, ENOSPC);
 #endif

@@ -1,0 +1,78 @@
+"""Regions"""
+
+import harness
+import peer
+from benchmark import PROGRAMS, Bench
+
+
+def remove_outputs(bench: Bench) -> None:
+    for path in bench.path.glob("*_rank*"):
+        path.unlink()
+
+
+def pairs(bench: Bench) -> None:
+    count = bench.size(10_000_000, 20_000)
+    library = harness.PREFIX / "lib"
+    linking = {
+        "static": [library / "libscope_profiler.a"],
+        "shared": [f"-L{library}", f"-Wl,-rpath,{library}", "-lscope_profiler"],
+    }
+    programs = {
+        name: bench.build("pairs.c", *flags, "-pthread", runtime_flags=None, name=name)
+        for name, flags in linking.items()
+    }
+    theirs = peer.build(bench.work, PROGRAMS / "pairs.c", "-pthread")
+    for threads, regions in (1, 10), (1, 10_000), (2, 10), (2, 10_000):
+        commands = {
+            name: bench.command(program, threads, regions, count)
+            for name, program in programs.items()
+        }
+        # The package's back end is for one thread only.
+        runs = bench.measure(**commands, Python_package=bench.command(theirs, 1, regions, count))
+        for name in programs:
+            what = f"pair, {name}, {threads} thread{'s' * (threads > 1)}, {regions:,} regions"
+            pair = runs[name].printed("pair", "ns")
+            counter = runs[name].printed("counter", "ns").named("two counter reads")
+            bench.ratio(what, pair, counter, at_most=1.2)
+            bench.ratio(what, pair, runs["Python_package"].printed("pair", "ns"), at_most=0.5)
+            if (name, threads, regions) == ("static", 1, 10):
+                clock = runs[name].printed("clock", "ns").named("two stored `clock_gettime`")
+                bench.ratio(what, pair, clock, at_most=1)
+
+
+def whole_runs(bench: Bench) -> None:
+    ours = bench.build("many_calls.c")
+    theirs = peer.build(bench.work, PROGRAMS / "many_calls.c")
+    count = bench.size(50_000_000, 80_000)
+    runs = bench.measure(
+        ours=bench.command(ours, "run", count, before=lambda: remove_outputs(bench)),
+        Python_package=bench.command(theirs, "run", count, before=lambda: remove_outputs(bench)),
+    )
+    what = f"{count:,} calls and finalize"
+    bench.ratio(f"{what}, time", runs["ours"].wall, runs["Python_package"].wall, at_most=1)
+    bench.ratio(f"{what}, memory", runs["ours"].peak, runs["Python_package"].peak, at_most=0.05)
+    runs = bench.measure(
+        1,
+        ours=bench.command(ours, "run", 2 * count, before=lambda: remove_outputs(bench)),
+        plain=bench.command(bench.build("empty.c", runtime_flags=None)),
+    )
+    growth = runs["ours"].peak - runs["plain"].peak
+    bench.value(f"memory added after {2 * count:,} calls", growth, at_most=16)
+    remove_outputs(bench)
+
+
+def empty_runs(bench: Bench) -> None:
+    starter = bench.build("starts.c", runtime_flags=None)
+    plain = bench.build("empty.c", runtime_flags=None)
+    profiled = bench.build("empty.c", "-DPROFILED", name="profiled")
+    runs = bench.measure(both=bench.command(starter, bench.size(500, 5), profiled, plain))["both"]
+    empty = runs.printed("second", "µs").named("an empty process")
+    added = runs.printed("first", "µs") - empty
+    bench.ratio("what `sp_init` and `sp_finalize` add to an empty run", added, empty, at_most=2)
+
+
+def run(bench: Bench) -> None:
+    pairs(bench)
+    whole_runs(bench)
+    empty_runs(bench)
+    bench.note("A pair's time includes its spills, and is wall time in each thread.")
