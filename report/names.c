@@ -18,7 +18,11 @@ static size_t operator_length(const char *function, const char *at)
         return 0;
     if (g_str_has_prefix(at + length, "()"))
         return length + 2;
-    return length + (at[length] == ' ' ? 1 : strspn(at + length, "<>=!+-*/%&|^~[],"));
+    if (at[length] == ' ')
+        return length + 1;
+    /* A '<' can only start an operator; later it opens template arguments, as in operator+<T>. */
+    length += MIN(strspn(at + length, "<"), 2);
+    return length + strspn(at + length, ">=!+-*/%&|^~[],");
 }
 
 /* The length of what starts at `at` and says nothing about which function this is. */

@@ -5,7 +5,6 @@ import random
 from formats import TRUNCATED, Journal, Sample, spt
 from made_up import MS, Binary
 
-
 HOSTILE = [
     "=cmd|' /C calc'!A0",
     '</text><script>alert("x")</script>&amp;',

@@ -350,6 +350,17 @@ def test_inputs_with_little_in_them(work, kind):
             assert len(speedscope(only(files))) == 1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_dropped_calls_get_a_warning(work, kind):
+    journal = Journal()
+    journal.calls([("solve", 100, 200)])
+    journal.totals("solve", 3, 900, 900, 100, 500)
+    done = work.tool(
+        "export", kind, made_runs.write_journal(work.path / "run", journal), "-o", "out"
+    )
+    assert done.stderr.count("2 of 3 calls were recorded as totals only") == 1
+
+
 def test_runs_and_their_names(work, runs):
     rank_files = sorted((runs / "regions").iterdir())
     assert list(export(work, "folded", *rank_files)) == ["profile.folded"]

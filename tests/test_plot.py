@@ -243,6 +243,7 @@ def test_names_stay_text_and_stay_apart(work):
         *HOSTILE,
         *sends,
         "static void ns::Grid<double>::relax(const std::vector<double>&)",
+        "std::basic_string<char> std::operator+<char, std::allocator<char> >(char const*)",
         "x" * 9999,
     ]
     calls = [(name, 10 * i, 10 * i + 9) for i, name in enumerate(names)]
@@ -251,6 +252,7 @@ def test_names_stay_text_and_stay_apart(work):
     assert {HOSTILE[0], "mpi:send … bytes=8 …", "mpi:send … bytes=64 …", "ns::Grid::relax"} < set(
         texts
     )
+    assert "std::operator+" in texts
     assert any(text.startswith("</text><script>") for text in texts)
     assert max(len(text) for text in texts if text.startswith("xx")) < 50
     work.tool("plot", "durations", source, "-o", "figure.pdf")

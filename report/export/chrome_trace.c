@@ -179,6 +179,7 @@ static bool write_trace(const SpExport *export, const void *data G_GNUC_UNUSED, 
 
 static bool write_chrome_trace(const SpExport *export, GError **error)
 {
+    sp_export_warn_of_dropped(export);
     return sp_export_file(export, "profile", ".trace.json", write_trace, NULL, error);
 }
 

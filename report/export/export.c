@@ -47,6 +47,16 @@ SpTimings *sp_export_timings(const SpExport *export, GError **error)
     return timings;
 }
 
+void sp_export_warn_of_dropped(const SpExport *export)
+{
+    const SpProfile *profile = export->run->profile;
+    bool possible = false;
+    for (guint32 p = 0; p < profile->processes->len; p++)
+        possible |= sp_profile_process(profile, p)->totals->len > 0;
+    if (possible)
+        sp_timings_free(sp_export_timings(export, NULL));
+}
+
 static guint32 detailed_count(const SpExport *export)
 {
     const SpProfile *profile = export->run->profile;
@@ -59,7 +69,7 @@ guint32 sp_export_detailed_count(const SpExport *export)
     guint32 count = detailed_count(export);
     int first = sp_profile_process(profile, 0)->rank;
     int last = sp_profile_process(profile, profile->processes->len - 1)->rank;
-    if (count < profile->processes->len)
+    if (count < profile->processes->len && sp_profile_process(profile, count)->has_calls)
         sp_warnings_add(export->warnings,
                         "%s: only the calls of rank %d are written; --ranks %d-%d writes all",
                         export->run->label, first, first, last);

@@ -58,6 +58,9 @@ bool sp_export_trees(const SpExport *export, const char *stem, const char *exten
 /* With `by_rank`. Passes on its warnings. */
 SpTimings *sp_export_timings(const SpExport *export, GError **error);
 
+/* For kinds that hold single calls: warns of those that were recorded as totals only. */
+void sp_export_warn_of_dropped(const SpExport *export);
+
 /* The processes written in detail are the first so many. Warns of the rest. */
 guint32 sp_export_detailed_count(const SpExport *export);
 /* The axis for the first `count` processes. */

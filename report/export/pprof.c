@@ -273,6 +273,8 @@ static bool write_file(const SpExport *export, const void *data G_GNUC_UNUSED, F
 
 static bool write_pprof(const SpExport *export, GError **error)
 {
+    if (export->run->profile->tallies->len == 0)
+        sp_export_warn_of_dropped(export);
     return sp_export_file(export, "profile", ".pb.gz", write_file, NULL, error);
 }
 

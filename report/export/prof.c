@@ -95,36 +95,31 @@ static void enter(Cost *cost, const SpFlameNode *node)
     }
 }
 
-static char *entry_name(const SpExport *export, const SpExportTree *tree, const SpFlameNode *node,
-                        const Level *levels)
-{
-    if (node->kind == SP_FLAME_ROOT)
-        return g_strdup_printf("<%s>", tree->title);
-    if (node->kind == SP_FLAME_REGION && node->depth > 1 && !export->options.no_call_paths)
-        return g_strdup_printf("%s > %s", levels[node->depth - 1].entry->name, node->name);
-    return g_strdup(node->name);
-}
-
 static GPtrArray *collect_entries(const SpExport *export, const SpExportTree *tree)
 {
     GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
     g_autoptr(GHashTable) index = g_hash_table_new(entry_hash, entry_equal);
-    g_autofree Level *levels = g_new0(Level, tree->flame->max_depth + 1);
+    g_autofree char *root_name = g_strdup_printf("<%s>", tree->title);
+    Entry *root = find_entry(entries, index, sp_flame_node(tree->flame, 0), root_name);
+    enter(&root->cost, sp_flame_node(tree->flame, 0));
+
+    g_autofree Level *levels = g_new(Level, tree->flame->max_depth + 1);
     guint32 open = 0;
-    for (guint32 i = 0; i < tree->flame->nodes->len; i++) {
+    for (guint32 i = 1; i < tree->flame->nodes->len; i++) {
         const SpFlameNode *node = sp_flame_node(tree->flame, i);
-        for (; open > node->depth; open--) {
+        for (; open > node->depth - 1; open--) {
             levels[open - 1].entry->cost.open--;
             levels[open - 1].edge->cost.open--;
         }
-        g_autofree char *name = entry_name(export, tree, node, levels);
-        Level *level = &levels[open++];
-        level->entry = find_entry(entries, index, node, name);
-        enter(&level->entry->cost, node);
-        if (i > 0) {
-            level->edge = find_edge(level->entry, level[-1].entry);
-            enter(&level->edge->cost, node);
-        }
+        Entry *caller = open ? levels[open - 1].entry : root;
+        bool by_path = open && node->kind == SP_FLAME_REGION && !export->options.no_call_paths;
+        g_autofree char *name =
+            by_path ? g_strdup_printf("%s > %s", caller->name, node->name) : g_strdup(node->name);
+        Entry *entry = find_entry(entries, index, node, name);
+        Edge *edge = find_edge(entry, caller);
+        enter(&entry->cost, node);
+        enter(&edge->cost, node);
+        levels[open++] = (Level){entry, edge};
     }
     return entries;
 }

@@ -253,6 +253,7 @@ static bool write_file(const SpExport *export, const void *data G_GNUC_UNUSED, F
 
 static bool write_speedscope(const SpExport *export, GError **error)
 {
+    sp_export_warn_of_dropped(export);
     return sp_export_file(export, "profile", ".speedscope.json", write_file, NULL, error);
 }
 
