@@ -2,6 +2,8 @@
 
 const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 1;
+/** Narrower frames show their callees only in a search, so that a sliver sets no height. */
+const NARROWEST_CALLER = 5;
 
 /**
  * @typedef {object} Frame
@@ -151,6 +153,7 @@ class FlameGraph {
     const width = frame.totalNs / this.zoomed.totalNs;
     if (!(width * this.width >= NARROWEST_FRAME) && frame !== this.zoomed) return;
     this.addBox(frame, (frame.leftNs - this.zoomed.leftNs) / this.zoomed.totalNs, width);
+    if (width * this.width < NARROWEST_CALLER && this.query === "") return;
     for (const child of frame.children) this.addBoxes(child);
   }
 
