@@ -26,7 +26,7 @@ static void print(const char *label, sp_profiler *profiler)
 {
     std::printf("%s:", label);
     for (int region = 0; region < sp_profiler_num_regions(profiler); region++) {
-        sp_region_stats stats;
+        sp_region_stats stats = {};
         sp_profiler_get_region_stats(profiler, region, &stats);
         std::printf(" %s=%d", sp_profiler_region_name(profiler, region), int(stats.calls));
     }
