@@ -51,9 +51,18 @@ struct sp_live_note {
 };
 
 enum sp_request { SP_REQUEST_START = 1, SP_REQUEST_STOP, SP_REQUEST_FLUSH };
+enum sp_answer {
+    SP_ANSWER_DONE,
+    SP_ANSWER_UNKNOWN_REQUEST,
+    SP_ANSWER_SIGNAL_TAKEN,
+    SP_ANSWER_NO_SAMPLER,
+    SP_ANSWER_CANNOT_WRITE
+};
 
-/* An observer fills in the request, raises `asked`, and stores 0 in each lane's events.limit. The
- * program acts, stores an sp_status in `result`, and sets `answered` to `asked`. */
+/* A controller fills in the request, raises `asked`, and stores 0 in each lane's events.limit.
+ * Whoever first swaps `taken` to `asked` owns the request: the controller, to withdraw it, or the
+ * program, which acts, stores an sp_answer in `result`, and sets `answered` to `asked`. Controllers
+ * take turns by an fcntl lock on the file. */
 struct sp_live_mailbox {
     uint32_t asked, request, hz, taken, result, answered;
 };

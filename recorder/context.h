@@ -99,6 +99,7 @@ struct sp_session {
     int64_t next_upkeep_ns, last_spill_ns;
     uint64_t next_upkeep_ticks;
     int64_t counted_cpu_ns, counted_wall_ns; /* the status has sampling time up to these */
+    struct sp_lock serving;                  /* the mailbox; it is only ever tried */
     uint8_t modules_noted[SP_MAX_MODULES / 8];
 };
 
@@ -109,7 +110,7 @@ struct sp_profiler {
     uint32_t serial; /* never 0; tells it from an earlier context at the same address */
     uint32_t sides;  /* bits of enum sp_side that have called sp_init and not yet sp_finalize */
     bool by_counter;
-    bool sampled;       /* changes only while the sampler is paused */
+    bool sampled;       /* changes only while the sampler is paused, or as it halts */
     bool write_through; /* the program is exiting, so nothing may wait in a ring */
     bool warned_of_writing, warned_of_depth;
     uint32_t misuse_messages;

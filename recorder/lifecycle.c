@@ -82,7 +82,7 @@ SP_INTERNAL sp_profiler *sp_context_new(const char *prefix, int rank, bool as_de
 
 SP_INTERNAL void sp_context_close(sp_profiler *profiler, enum sp_context_state state)
 {
-    if (profiler->sampled)
+    if (SP_PEEK(profiler->sampled))
         sp_sampling_stop(profiler);
     if (profiler == sp_the_process.default_context)
         sp_the_process.samples_all = false;

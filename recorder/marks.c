@@ -1,6 +1,7 @@
 /* The slow path of beginning and ending calls: setting up, spilling, and every kind of misuse. */
 #include "recorder/marks.h"
 
+#include "recorder/control.h"
 #include "recorder/lanes.h"
 #include "recorder/regions.h"
 #include "recorder/sampling.h"
@@ -155,6 +156,7 @@ SP_INTERNAL SP_NOINLINE bool sp_lane_begin_slowly(struct sp_lane *lane, int regi
     if (!record || !sp_context_is_active(profiler))
         return false;
     sp_clear_error(profiler);
+    sp_control_at_boundary(profiler);
     bool ready = sp_lane_prepare(lane, record->id), has_frame = sp_lane_has_frame_left(lane);
     if (!ready) {
         if (sp_context_is_active(profiler))
@@ -227,6 +229,7 @@ SP_LOCAL int sp_lane_end(struct sp_lane *lane, uint32_t level)
         status = SP_ERR_UNMATCHED_END;
     if (status != (int)SP_PEEK(lane->profiler->last_error))
         SP_POKE(lane->profiler->last_error, (uint32_t)status);
+    sp_control_at_boundary(lane->profiler);
     sp_lane_set_limit(lane);
     return status;
 }

@@ -72,6 +72,7 @@
 #include "recorder/arena.c"
 #include "recorder/bindings.c"
 #include "recorder/clock.c"
+#include "recorder/control.c"
 #include "recorder/hooks.c"
 #include "recorder/journal_file.c"
 #include "recorder/lanes.c"

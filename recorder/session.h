@@ -15,7 +15,7 @@ SP_INTERNAL void sp_session_remove_live_file(sp_profiler *profiler);
 
 /* Brings the anchor and the status up to now. */
 SP_INTERNAL void sp_session_update(sp_profiler *profiler);
-/* Call it with the sampler paused, once that has its new state. */
+/* Call it with the sampler paused, once that has its new state, or just before it halts. */
 SP_INTERNAL void sp_session_set_sampled(sp_profiler *profiler, bool sampled);
 SP_INTERNAL bool sp_session_note_region(sp_profiler *profiler,
                                         const struct sp_region_record *region);

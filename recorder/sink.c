@@ -1,5 +1,6 @@
 #include "recorder/sink.h"
 
+#include "recorder/control.h"
 #include "recorder/lanes.h"
 #include "recorder/process.h"
 #include "recorder/ring.h"
@@ -146,7 +147,7 @@ SP_LOCAL struct sp_standing sp_sink_standing(int32_t tid)
     struct sp_standing standing = {false, false, false, NULL};
 
     for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
-        if (!profiler->sampled)
+        if (!SP_PEEK(profiler->sampled))
             continue;
         const struct sp_lane *lane = sp_lane_find(profiler, tid), *maker = SP_PEEK(profiler->maker);
         bool made = lane && lane == maker;
@@ -169,7 +170,7 @@ SP_INTERNAL void sp_sink_sample(const struct sp_interruption *interruption)
     bool borrows = !standing.in_own_region && !standing.made_context && standing.makers_in_region;
 
     for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
-        if (!profiler->sampled)
+        if (!SP_PEEK(profiler->sampled))
             continue;
         bool belongs = profiler == standing.home;
         if (standing.in_own_region)
@@ -182,6 +183,7 @@ SP_INTERNAL void sp_sink_sample(const struct sp_interruption *interruption)
         else if (header)
             SP_BUMP(header->status.elsewhere_ns, interruption->weight);
     }
+    sp_control_at_sample();
 }
 
 /* The caller holds the sampler's lock, so no fork can be holding a context's. */

@@ -26,6 +26,8 @@ SP_INTERNAL void sp_engine_stop(void);
 SP_INTERNAL void sp_engine_resumed(void);
 /* Context: signal handler. */
 SP_INTERNAL void sp_engine_on_signal(const siginfo_t *info, void *ucontext);
+/* Ends the signals of the calling thread. Context: signal handler. */
+SP_INTERNAL void sp_engine_wind_down(void);
 SP_INTERNAL void sp_engine_add_this_thread(const struct sp_guard *guard);
 SP_INTERNAL void sp_engine_remove_this_thread(void);
 SP_INTERNAL void sp_engine_before_fork(void);

@@ -135,6 +135,18 @@ SP_INTERNAL void sp_engine_stop(void)
     }
 }
 
+SP_INTERNAL void sp_engine_wind_down(void)
+{
+    struct sp_threads *threads = &sp_the_engine.threads;
+
+    if (!sp_lock_take_in_handler(&threads->lock))
+        return;
+    struct sp_thread *thread = sp_threads_find(threads, sp_thread_id());
+    if (thread)
+        sp_thread_disarm(threads, thread);
+    sp_lock_release(&threads->lock);
+}
+
 SP_INTERNAL void sp_engine_resumed(void)
 {
     sp_search_put_off_heartbeat(&sp_the_engine.search);

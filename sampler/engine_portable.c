@@ -77,6 +77,14 @@ SP_INTERNAL void sp_engine_on_signal(const siginfo_t *info, void *ucontext)
     sp_lock_release(&engine->lock);
 }
 
+SP_INTERNAL void sp_engine_wind_down(void)
+{
+    if (sp_lock_try(&sp_the_engine.lock)) {
+        sp_engine_stop();
+        sp_lock_release(&sp_the_engine.lock);
+    }
+}
+
 SP_INTERNAL void sp_engine_resumed(void)
 {
 }

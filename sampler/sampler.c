@@ -11,7 +11,7 @@ struct sp_sampler {
     struct sp_sampling sampling;
     const char *signal_name;
     uint32_t inside; /* handlers past the gate */
-    bool open, forked, prepared;
+    bool open, halted, forked, prepared;
 };
 SP_STATE struct sp_sampler sp_the_sampler;
 
@@ -25,8 +25,12 @@ SP_LOCAL void sp_on_signal(int signal, siginfo_t *info, void *ucontext)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* Sequentially consistent with sp_sampler_pause: it sees this count, or we see it closed. */
     __atomic_fetch_add(&sampler->inside, 1, __ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&sampler->open, __ATOMIC_SEQ_CST))
-        sp_engine_on_signal(info, ucontext);
+    if (__atomic_load_n(&sampler->open, __ATOMIC_SEQ_CST)) {
+        if (SP_PEEK(sampler->halted))
+            sp_engine_wind_down();
+        else
+            sp_engine_on_signal(info, ucontext);
+    }
     __atomic_fetch_sub(&sampler->inside, 1, __ATOMIC_SEQ_CST);
     pthread_setcancelstate(cancel_state, &cancel_state);
     errno = saved_errno;
@@ -164,6 +168,12 @@ SP_INTERNAL void sp_sampler_stop(void)
     if (sp_the_sampler.sampling.report.hz)
         sp_engine_stop();
     SP_POKE(sp_the_sampler.sampling.report.hz, 0);
+    SP_POKE(sp_the_sampler.halted, false);
+}
+
+SP_INTERNAL void sp_sampler_halt(void)
+{
+    SP_POKE(sp_the_sampler.halted, true);
 }
 
 SP_INTERNAL struct sp_sampler_report sp_sampler_report_now(void)
@@ -173,6 +183,8 @@ SP_INTERNAL struct sp_sampler_report sp_sampler_report_now(void)
     struct sp_sampler_report report = {__atomic_load_n(&live->hz, __ATOMIC_ACQUIRE),
                                        SP_PEEK(live->engine), SP_PEEK(live->clock),
                                        SP_PEEK(live->flags)};
+    if (SP_PEEK(sp_the_sampler.halted))
+        report.hz = 0;
     return report;
 }
 

@@ -36,6 +36,9 @@ struct sp_sampler_report {
 SP_INTERNAL bool sp_sampler_start(uint32_t hz, const struct sp_sampler_sink *sink,
                                   const struct sp_guard *guard);
 SP_INTERNAL void sp_sampler_stop(void);
+/* A stop that needs no pause: sampling is off at once, and each thread gives up its timers at its
+ * next signal. Context: the sink. */
+SP_INTERNAL void sp_sampler_halt(void);
 /* Context: any, including the signal handler. */
 SP_INTERNAL struct sp_sampler_report sp_sampler_report_now(void);
 /* False, after one message, if the program has put its own handler in the place of ours. */
