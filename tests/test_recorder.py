@@ -1,9 +1,11 @@
 """The C API, and the .spt files it writes."""
 
+import shutil
+
 import formats
 import peer
 import pytest
-from harness import marked_line, printed, run
+from harness import VENDORED, marked_line, printed, run
 
 CALLS = "recorder/calls.c"
 CLOCK_SLACK_NS = 2000
@@ -144,3 +146,9 @@ def test_sampling_compiles_out(work):
     assert outputs(work) == ["run_rank00000.spt"]
     imports = run("nm", "--undefined-only", program).stdout
     assert "mmap" in imports and "sigaction" not in imports and "setitimer" not in imports
+
+
+def test_three_files_are_enough_to_vendor(work):
+    for name in "scope_profiler.c", "scope_profiler.h", "scope_profiler_impl.h":
+        shutil.copy(VENDORED / name, work.path)
+    work.run("gcc", "-std=c99", "-fsyntax-only", "scope_profiler.c")
