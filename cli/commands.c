@@ -4,6 +4,7 @@
 /* One line a verb: VERB(name) stands for the SpCommand sp_command_name of cli/name.c. */
 // clang-format off
 #define VERBS(VERB) \
+    VERB(run) \
     VERB(native_lines) \
     VERB(annotate) \
     VERB(recover) \

@@ -17,10 +17,23 @@ cli_sources = files(
   'report.c',
   'tree_options.c',
   'runs.c',
+  'output_folder.c',
+  'recording.c',
+  'run.c',
+  'run_child.c',
+  'run_environment.c',
+  'run_journals.c',
+  'run_program.c',
 )
 
+# The way from the installed tool to the preload library.
+preload_from_tool = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / preload_dir,
+  check: true).stdout().strip()
+
 cli_library = declare_dependency(
-  link_with: static_library('cli', cli_sources, dependencies: tool_library),
+  link_with: static_library('cli', cli_sources, dependencies: tool_library,
+                            c_args: '-DSP_PRELOAD_FROM_TOOL="@0@"'.format(preload_from_tool)),
   dependencies: tool_library,
 )
 tool = executable('scope-profiler', 'main.c',

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
+#include "cli/recording.h"
 #include "report/lines.h"
 
 #include <glib/gstdio.h>
@@ -65,7 +66,7 @@ static SpTimings *wall_times(const SpLines *lines, SpQuality *quality)
     return timings;
 }
 
-static void print_report(const SpProfile *profile, const SpLinesOptions *asked)
+static void print_report(const SpProfile *profile, const SpLinesOptions *asked, FILE *out)
 {
     g_autoptr(SpLines) lines = sp_lines_new(profile, asked);
     g_autoptr(SpQuality) quality = sp_quality_new(profile);
@@ -81,11 +82,17 @@ static void print_report(const SpProfile *profile, const SpLinesOptions *asked)
         report.call_paths = settings.top ? CALL_PATHS : G_MAXUINT;
     if (settings.json) {
         g_autoptr(json_t) json = sp_lines_json(&report);
-        sp_json_print(json, stdout);
+        sp_json_print(json, out);
     } else {
-        SpTerminal terminal = sp_terminal_for(stdout);
+        SpTerminal terminal = sp_terminal_for(out);
         sp_lines_print(&report, &terminal);
     }
+}
+
+void sp_native_lines_print(const SpProfile *profile, FILE *out)
+{
+    g_autoptr(SpFilter) filter = sp_cli_filter_new(profile, NULL);
+    print_report(profile, &(SpLinesOptions){.filter = filter}, out);
 }
 
 static int run(const char *const *paths, GError **error)
@@ -104,8 +111,10 @@ static int run(const char *const *paths, GError **error)
     g_autoptr(SpFilter) filter = sp_cli_filter_new(profile, error);
     if (!filter)
         return SP_EXIT_FAILURE;
-    print_report(profile, &(SpLinesOptions){
-                              .by = (SpGrouping)by, .filter = filter, .my_code = settings.my_code});
+    print_report(
+        profile,
+        &(SpLinesOptions){.by = (SpGrouping)by, .filter = filter, .my_code = settings.my_code},
+        stdout);
     return SP_EXIT_OK;
 }
 

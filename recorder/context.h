@@ -74,6 +74,7 @@ struct sp_paths {
     const char *folder, *shown_folder;   /* absolute, and as the program gave it */
     const char *start_folder;            /* what shown_folder is relative to, or NULL */
     const char *live_folder;
+    bool under_run; /* the folder holds one run, so every file in it is to be kept */
     char subfolder[32];
     const char *output[2][2]; /* by format; then as given, and absolute */
 };

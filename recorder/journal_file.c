@@ -56,7 +56,8 @@ SP_LOCAL enum sp_claim sp_journal_file_try(sp_profiler *profiler, int fd, const 
         return SP_CLAIM_WON;
     }
     /* An earlier run's journal is set aside until this run has files to take its place. */
-    if (profiler->paths.subfolder[0] || sp_journal_is_in_use(fd, other_path) ||
+    if (profiler->paths.subfolder[0] || profiler->paths.under_run ||
+        sp_journal_is_in_use(fd, other_path) ||
         !sp_path_of(profiler, SP_EARLIER_JOURNAL_SUFFIX, other_path) ||
         rename(path, other_path) != 0)
         return SP_CLAIM_TAKEN;

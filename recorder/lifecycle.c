@@ -41,6 +41,11 @@ SP_LOCAL sp_status sp_context_set_up(sp_profiler *profiler, const char *prefix,
     profiler->by_counter = sp_counter_is_trusted();
     profiler->max_bytes = sp_read_max_bytes();
     sp_session_init(profiler);
+    if (sp_the_process.opens_late) {
+        /* The clock also holds the time of the programs before an exec. */
+        profiler->session.counted_cpu_ns = sp_read_clock(CLOCK_PROCESS_CPUTIME_ID);
+        return SP_OK;
+    }
     /* First, so that a crashed run's journal is whole before this run sets it aside. */
     sp_sweep_live_files(profiler->paths.live_folder);
     profiler->maker = sp_hold_lane(profiler, guard);

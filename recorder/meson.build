@@ -16,3 +16,19 @@ runtime_build = {
 runtime_static = static_library('scope_profiler', c_args: runtime_arguments, kwargs: runtime_build)
 runtime_shared = shared_library('scope_profiler', c_args: runtime_arguments + ['-DSP_STATIC_TLS'],
                                 soversion: 0, kwargs: runtime_build)
+
+# For `scope-profiler run`. A sanitizer's library would have to be loaded before it.
+if get_option('tool')
+  preload_dir = get_option('libdir') / 'scope-profiler'
+  shared_module('scope_profiler_preload', 'preload.c',
+    c_args: runtime_arguments + ['-DSP_STATIC_TLS'],
+    include_directories: [root_include, public_include],
+    dependencies: dependency('threads'),
+    link_args: ['-Wl,-z,now', '-Wl,--entry=sp_preload_step_aside',
+                '-Wl,--version-script=' + meson.current_source_dir() / 'preload.map'],
+    link_depends: 'preload.map',
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: preload_dir,
+  )
+endif

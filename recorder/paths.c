@@ -1,6 +1,7 @@
 #include "recorder/paths.h"
 
 #include "format/files.h"
+#include "format/launch.h"
 #include "sampler/message.h"
 
 #include <errno.h>
@@ -43,8 +44,11 @@ SP_LOCAL void sp_make_folders(const char *folder, char path[SP_PATH_MAX])
 SP_INTERNAL bool sp_paths_init(sp_profiler *profiler, const char *prefix)
 {
     struct sp_paths *paths = &profiler->paths;
-    const char *chosen = prefix[0] == '/' ? NULL : sp_setting("SCOPE_PROFILER_DIR");
     const char *slash = strrchr(prefix, '/'), *name = slash ? slash + 1 : prefix;
+    paths->under_run = sp_setting(SP_RUN_VARIABLE) != NULL;
+    if (paths->under_run)
+        prefix = name;
+    const char *chosen = prefix[0] == '/' ? NULL : sp_setting("SCOPE_PROFILER_DIR");
     const char *parents = sp_arena_copy_text(&profiler->heap, prefix, (size_t)(name - prefix));
     char *scratch = profiler->scratch[0], rank[24];
     struct sp_phrase digits = sp_phrase_in(rank, sizeof rank);

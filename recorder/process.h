@@ -12,6 +12,7 @@ struct sp_process {
     sp_profiler *default_context;
     uint32_t last_serial;
     bool samples_all; /* new contexts are sampled too */
+    bool opens_late;  /* contexts make their files at the first sample */
     bool hooked, has_thread_key;
     pthread_key_t thread_key;
     struct sp_guard fork_guard;

@@ -125,7 +125,8 @@ SP_LOCAL void sp_results_tidy(sp_profiler *profiler, const struct sp_projection 
     sp_context_lock(profiler, &guard);
     if (!error)
         sp_journal_file_drop_earlier(profiler);
-    if (is_last && (error ? !journal->size : !sp_journal_holds_more(projection)))
+    if (is_last &&
+        (error ? !journal->size : !sp_journal_holds_more(projection) && !profiler->paths.under_run))
         sp_journal_file_remove(profiler);
     if (is_last && (projection->bytes.fd >= 0 || !journal->size))
         sp_session_remove_live_file(profiler);

@@ -15,6 +15,7 @@
 #include "scope_profiler.h"
 
 /* What several variants below include comes first, so that the join copies it once. */
+#include "format/launch.h"
 #include "sampler/capture.h"
 #include "sampler/host.h"
 #include "sampler/modules.h"

@@ -42,4 +42,8 @@ SP_INTERNAL bool sp_reserve_file(int fd, uint64_t offset, uint64_t size);
  * Context: any thread, holding no lock. */
 SP_INTERNAL void sp_pin_runtime(void);
 
+/* Ends the sampling of the library that `scope-profiler run` has preloaded, if there is one.
+ * Context: any thread. */
+SP_INTERNAL void sp_dismiss_preload(void);
+
 #endif

@@ -1,8 +1,11 @@
 #include "sampler/host.h"
 
+#include "format/launch.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/statfs.h>
@@ -94,3 +97,24 @@ SP_INTERNAL void sp_pin_runtime(void)
 {
 }
 #endif
+
+SP_LOCAL int sp_find_preload_entry(struct dl_phdr_info *module, size_t size, void *entry)
+{
+    size_t length = module->dlpi_name ? strlen(module->dlpi_name) : 0;
+
+    (void)size;
+    if (length < strlen(SP_PRELOAD_NAME) ||
+        strcmp(module->dlpi_name + length - strlen(SP_PRELOAD_NAME), SP_PRELOAD_NAME) != 0)
+        return 0;
+    *(uintptr_t *)entry = module->dlpi_addr + ((const ElfW(Ehdr) *)module->dlpi_addr)->e_entry;
+    return 1;
+}
+
+/* By its ELF entry point: linkers drop weak references from programs, and dlsym may need libdl. */
+SP_INTERNAL void sp_dismiss_preload(void)
+{
+    uintptr_t entry = 0;
+
+    if (getenv(SP_RUN_VARIABLE) && dl_iterate_phdr(sp_find_preload_entry, &entry))
+        ((void (*)(void))entry)();
+}

@@ -46,3 +46,7 @@ SP_INTERNAL bool sp_reserve_file(int fd, uint64_t offset, uint64_t size)
 SP_INTERNAL void sp_pin_runtime(void)
 {
 }
+
+SP_INTERNAL void sp_dismiss_preload(void)
+{
+}

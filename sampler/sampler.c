@@ -1,11 +1,18 @@
 /* The signal, its handler, and the gate that keeps the handler out while things change. */
 #include "sampler/capture.h"
 #include "sampler/engine.h"
+#include "sampler/host.h"
 #include "sampler/message.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+
+#ifdef SP_PRELOAD
+#define SP_IS_PRELOADED true
+#else
+#define SP_IS_PRELOADED false
+#endif
 
 struct sp_sampler {
     struct sp_sampling sampling;
@@ -78,6 +85,11 @@ SP_LOCAL void sp_sampler_read_settings(struct sp_sampler *sampler)
 
     size_t signal = sp_setting_choice("SCOPE_PROFILER_SIGNAL", signal_names,
                                       "SIGPROF, SIGVTALRM, SIGURG, SIGUSR1 or SIGUSR2");
+    /* Programs that never expected a profiler, such as sort and bash, take SIGPROF as an order to
+     * clean up and die. */
+    if (SP_IS_PRELOADED && !sp_setting("SCOPE_PROFILER_SIGNAL"))
+        while (signals[signal] != SIGURG)
+            signal++;
     sampling->signal = signals[signal];
     sampler->signal_name = signal_names[signal];
     sampling->engine_wish = (enum sp_engine_wish)sp_setting_choice("SCOPE_PROFILER_ENGINE", engines,
@@ -126,6 +138,18 @@ SP_LOCAL bool sp_sampler_claim_signal(struct sp_sampler *sampler)
     return sigaction(sampler->sampling.signal, &action, NULL) == 0;
 }
 
+SP_INTERNAL void sp_sampler_release_signal(void)
+{
+    struct sigaction action;
+    int number = sp_the_sampler.sampling.signal;
+
+    if (number && sigaction(number, NULL, &action) == 0 && sp_action_is_ours(&action)) {
+        action.sa_handler = number == SIGURG ? SIG_DFL : SIG_IGN;
+        action.sa_flags = 0;
+        sigaction(number, &action, NULL);
+    }
+}
+
 SP_INTERNAL bool sp_sampler_has_signal(void)
 {
     struct sp_sampler *sampler = &sp_the_sampler;
@@ -144,6 +168,8 @@ SP_INTERNAL bool sp_sampler_start(uint32_t hz, const struct sp_sampler_sink *sin
     struct sp_sampler *sampler = &sp_the_sampler;
     struct sp_sampling *sampling = &sampler->sampling;
 
+    if (!SP_IS_PRELOADED && !sampler->prepared)
+        sp_dismiss_preload();
     sp_sampler_read_settings(sampler);
     if (!sp_sampler_claim_signal(sampler))
         return false;

@@ -44,6 +44,9 @@ SP_INTERNAL struct sp_sampler_report sp_sampler_report_now(void);
 /* False, after one message, if the program has put its own handler in the place of ours. */
 SP_INTERNAL bool sp_sampler_has_signal(void);
 
+/* Leaves the signal to another copy of the runtime, once sampling has stopped for good. */
+SP_INTERNAL void sp_sampler_release_signal(void);
+
 /* Waits until no thread is in the sink, and keeps all out until the resume. */
 SP_INTERNAL void sp_sampler_pause(void);
 SP_INTERNAL void sp_sampler_resume(void);

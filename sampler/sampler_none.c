@@ -64,3 +64,7 @@ SP_INTERNAL const struct sp_module *sp_module_by_id(uint32_t id)
     (void)id;
     return NULL;
 }
+
+SP_INTERNAL void sp_sampler_release_signal(void)
+{
+}

@@ -1,0 +1,54 @@
+#include "cli/recording.h"
+
+#include "analysis/units.h"
+#include "cli/command.h"
+#include "cli/inputs.h"
+#include "profile/discover.h"
+
+enum { DEFAULT_HZ = 1000, MAX_HZ = 100000 };
+/* A smaller gap is the start and the end of a process. */
+static const double NOTABLE_SHARE = 0.1, NOTABLE_NS = 100e6;
+
+int sp_recording_hz(const char *text, GError **error)
+{
+    guint64 hz = DEFAULT_HZ;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, MAX_HZ, &hz, NULL))
+        return sp_usage_error(error, "--hz takes a whole number from 1 to %d, not '%s'", MAX_HZ,
+                              text);
+    return (int)hz;
+}
+
+static void warn_of_missed_time(SpProfile *profile, double cpu_ns)
+{
+    double sampled_ns = 0, watched_ns = 0;
+    for (guint i = 0; i < profile->tallies->len; i++)
+        sampled_ns += (double)g_array_index(profile->tallies, SpTally, i).weight;
+    for (guint32 i = 0; i < profile->processes->len; i++)
+        watched_ns += (double)sp_profile_process(profile, i)->status.sampling_cpu_ns;
+    double missed_ns = cpu_ns - MAX(sampled_ns, watched_ns);
+    if (missed_ns > MAX(NOTABLE_SHARE * cpu_ns, NOTABLE_NS))
+        sp_profile_warn(profile,
+                        "%s of the run's %s of CPU time is in no share: it went to processes that "
+                        "were brief, static or without LD_PRELOAD, or came after sp_finalize.",
+                        sp_duration(missed_ns).text, sp_duration(cpu_ns).text);
+}
+
+bool sp_recording_report(const SpOutputFolder *folder, gint64 cpu_ns, FILE *out, GError **error)
+{
+    const char *const paths[] = {folder->shown, NULL};
+    g_autoptr(GPtrArray) found = sp_discover_runs(paths, NULL);
+    if (!found) {
+        sp_cli_message("no profile: no process was sampled for %s of CPU time",
+                       sp_duration((double)SP_BRIEF_PROCESS_NS).text);
+        return true;
+    }
+    g_autoptr(SpProfile) profile = sp_cli_load(paths, SP_NEED_LINES, error);
+    if (!profile)
+        return false;
+    warn_of_missed_time(profile, (double)cpu_ns);
+    sp_native_lines_print(profile, out);
+    fflush(out);
+    g_autofree char *quoted = g_shell_quote(folder->shown);
+    sp_cli_message("for more: scope-profiler native-lines %s", quoted);
+    return true;
+}

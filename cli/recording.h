@@ -1,0 +1,18 @@
+/* What the verbs that record a profile, `run` and `attach`, have in common. */
+#ifndef SP_CLI_RECORDING_H
+#define SP_CLI_RECORDING_H
+
+#include "cli/output_folder.h"
+
+#include <stdio.h>
+
+/* The value of --hz, or for NULL the default. 0 and a usage error if it is no rate. */
+int sp_recording_hz(const char *text, GError **error);
+/* Prints the report of the folder, and says where the files are. `cpu_ns` is the CPU time that the
+ * samples should cover, or 0. */
+bool sp_recording_report(const SpOutputFolder *folder, gint64 cpu_ns, FILE *out, GError **error);
+
+/* The report of native-lines without options. */
+void sp_native_lines_print(const SpProfile *profile, FILE *out);
+
+#endif

@@ -1,0 +1,96 @@
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "cli/recording.h"
+#include "cli/run_journals.h"
+#include "cli/run_program.h"
+
+static struct {
+    char *hz, *output;
+} settings;
+
+static const GOptionEntry options[] = {
+    {"hz", 0, 0, G_OPTION_ARG_STRING, &settings.hz,
+     "Samples for each second of CPU time (default: 1000)", "N"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &settings.output,
+     "The folder for the profile (default: " SP_DEFAULT_FOLDER ")", "DIR"},
+    {0},
+};
+
+typedef enum { FROM_INSIDE, FROM_OUTSIDE, NOT_SAMPLED } Way;
+
+static const struct {
+    Way way;
+    bool preloads; /* if only for the sake of its children */
+    const char *cause;
+} plans[] = {
+    [SP_PROGRAM_PRELOADS] = {FROM_INSIDE, true, NULL},
+    [SP_PROGRAM_STATIC_WITH_RUNTIME] = {FROM_INSIDE, true, NULL},
+    [SP_PROGRAM_STATIC] = {FROM_OUTSIDE, true, "is statically linked"},
+    [SP_PROGRAM_OTHER_LIBC] = {FROM_OUTSIDE, false, "uses another C library than this tool"},
+    [SP_PROGRAM_OTHER_MACHINE] = {NOT_SAMPLED, false, "is built for another processor"},
+    [SP_PROGRAM_SETUID] = {NOT_SAMPLED, false, "is setuid"},
+    [SP_PROGRAM_SETGID] = {NOT_SAMPLED, false, "is setgid"},
+    [SP_PROGRAM_CAPABLE] = {NOT_SAMPLED, false, "has file capabilities"},
+};
+
+/* Whatever goes wrong here, the exit status is the program's. */
+static void conclude(SpOutputFolder *folder, const SpChild *child, bool sampled)
+{
+    g_autoptr(GError) error = NULL;
+    sp_run_finish_journals(folder, child);
+    bool is_last = sp_output_folder_leave(folder);
+    sp_child_stop_passing(child);
+    gint64 cpu_ns = folder->place.size <= 1 ? child->cpu_ns : 0;
+    if (is_last && sampled && !sp_recording_report(folder, cpu_ns, stderr, &error))
+        sp_cli_message("%s", error->message);
+}
+
+static int run_program(const char *path, const char *const *arguments, int hz, GError **error)
+{
+    g_autofree char *binary = g_strdup(path);
+    SpProgramKind kind = sp_program_kind(&binary);
+    g_autoptr(SpOutputFolder) folder =
+        sp_output_folder_new(settings.output, sp_job_place_now(), error);
+    g_auto(GStrv) environment =
+        folder ? sp_program_environment(folder->path, hz, plans[kind].preloads, error) : NULL;
+    SpChild child = {0};
+    if (!environment || !sp_child_fork(&child, path, arguments, environment, error))
+        return SP_EXIT_FAILURE;
+    if (plans[kind].cause && folder->place.rank == 0)
+        sp_cli_message("%s %s, so the runtime cannot be preloaded; it runs unprofiled", binary,
+                       plans[kind].cause);
+
+    int cause = sp_child_release(&child);
+    sp_child_wait(&child);
+    conclude(folder, &child, !cause && plans[kind].way == FROM_INSIDE);
+    return cause ? sp_program_failed(arguments[0], cause) : sp_child_exit_alike(&child);
+}
+
+static int run(const char *const *arguments, GError **error)
+{
+    int hz = sp_recording_hz(settings.hz, error), status = 0;
+    if (!hz || (!arguments[0] && !sp_usage_error(error, "name a program to run")))
+        return SP_EXIT_USAGE;
+    sp_child_reserve_streams();
+    g_autofree char *path = sp_program_find(arguments[0], &status);
+    return path ? run_program(path, arguments, hz, error) : status;
+}
+
+const SpCommand sp_command_run = {
+    .name = "run",
+    .usage = "[OPTION...] -- PROGRAM [ARGUMENT...]",
+    .summary = "Profile a program that was never instrumented.",
+    .description =
+        "Runs the program with the runtime preloaded, follows its threads and child processes, and "
+        "prints the hottest lines to stderr. Input, output, signals and the exit status are the "
+        "program's own. Build it with -g to get source lines.\n\n"
+        "Under Open MPI, MPICH or Slurm all ranks write to one folder, and the last to end prints "
+        "the report. A program that has the runtime in it is sampled by that, with its regions. "
+        "An earlier profile in the folder is moved to a subfolder.",
+    .example = "scope-profiler run -- ./solver input.dat\n"
+               "scope-profiler run --hz 4000 -o results -- sh job.sh\n"
+               "mpirun -n 4 scope-profiler run -o results -- ./a.out",
+    .options = options,
+    .runs_program = true,
+    .run = run,
+};

@@ -1,0 +1,12 @@
+/* Tidies up after the processes of `run` that ended by _exit, exec or a signal. */
+#ifndef SP_CLI_RUN_JOURNALS_H
+#define SP_CLI_RUN_JOURNALS_H
+
+#include "cli/output_folder.h"
+#include "cli/run_child.h"
+
+/* Completes this rank's journals and writes their other files, or removes those of brief
+ * processes. Processes that still run are left alone. */
+void sp_run_finish_journals(const SpOutputFolder *folder, const SpChild *child);
+
+#endif

@@ -1,0 +1,80 @@
+/* The library that `scope-profiler run` preloads: the runtime, with one context that samples the
+ * whole process. It exports none of the API, so a program's own copy keeps all of its calls. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#define SP_PRELOAD
+
+#include "recorder/scope_profiler_impl.h"
+
+struct sp_preload {
+    sp_profiler *profiler; /* NULL once it has ended */
+    pid_t pid;     /* a child of a bare clone() has our memory, but must not write our files */
+    bool is_first; /* the child of `run` itself */
+};
+SP_STATE struct sp_preload sp_the_preload;
+
+/* Context: the child of a fork. */
+SP_LOCAL void sp_preload_after_fork(void)
+{
+    sp_the_preload.pid = getpid();
+    sp_the_preload.is_first = false;
+}
+
+/* Context: the loader, before main. Files are made at the first sample. */
+__attribute__((constructor)) SP_LOCAL void sp_preload_begin(void)
+{
+    int saved_errno = errno;
+
+    if (sp_setting(SP_RUN_VARIABLE)) {
+        sp_the_preload.pid = getpid();
+        sp_the_preload.is_first = sp_number_in_variable(SP_RUN_VARIABLE) == getppid();
+        sp_the_process.opens_late = true;
+        sp_the_preload.profiler = sp_context_new(SP_PRELOAD_PREFIX, sp_job_place_now().rank, false);
+        pthread_atfork(NULL, NULL, sp_preload_after_fork);
+    }
+    errno = saved_errno;
+}
+
+/* Context: any thread. */
+SP_LOCAL bool sp_preload_is_brief(sp_profiler *profiler)
+{
+    struct sp_guard guard;
+    bool brief = true;
+
+    sp_context_lock(profiler, &guard);
+    if (profiler->session.header) {
+        sp_session_update(profiler);
+        brief = profiler->session.header->status.sampling_cpu_ns < SP_BRIEF_PROCESS_NS;
+    }
+    sp_context_unlock(profiler, &guard);
+    return brief;
+}
+
+/* Context: any thread. */
+SP_LOCAL void sp_preload_end(bool even_if_brief)
+{
+    if (sp_the_preload.pid != getpid())
+        return;
+    sp_profiler *profiler = __atomic_exchange_n(&sp_the_preload.profiler, NULL, __ATOMIC_RELAXED);
+    if (!profiler)
+        return;
+    if (even_if_brief || !sp_preload_is_brief(profiler))
+        sp_context_finalize(profiler);
+    else
+        sp_context_destroy(profiler);
+}
+
+/* Context: exit. `run` itself completes the journals of processes that never get here. */
+__attribute__((destructor)) SP_LOCAL void sp_preload_at_exit(void)
+{
+    sp_preload_end(sp_the_preload.is_first);
+}
+
+/* The library's ELF entry point, which sp_dismiss_preload calls. Context: any thread. */
+void sp_preload_step_aside(void);
+void sp_preload_step_aside(void)
+{
+    sp_preload_end(false);
+    sp_sampler_release_signal();
+}
