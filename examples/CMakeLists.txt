@@ -2,6 +2,9 @@
 add_executable(scope_profiler_example_c jacobi.c)
 target_link_libraries(scope_profiler_example_c PRIVATE scope-profiler::native m)
 
+add_executable(scope_profiler_example_frames frames.c)
+target_link_libraries(scope_profiler_example_frames PRIVATE scope-profiler::native)
+
 add_executable(scope_profiler_example_cpp cpp/words.cpp)
 target_link_libraries(scope_profiler_example_cpp PRIVATE scope-profiler::cpp)
 

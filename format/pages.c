@@ -1,5 +1,6 @@
 #include "format/pages.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -20,16 +21,49 @@ SP_INTERNAL void sp_pages_free(void *pages, size_t size)
     free(pages);
 }
 #else
-SP_INTERNAL void *sp_pages_new(size_t size)
+SP_STATE const struct sp_lender *sp_borrowed_from;
+SP_STATE pthread_t sp_borrower;
+
+SP_INTERNAL void *sp_pages_new_from(const struct sp_lender *lender, size_t size)
 {
+    if (lender && lender->allocate) {
+        void *memory = lender->allocate(lender->user, size);
+        return memory ? memset(memory, 0, size) : NULL;
+    }
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     return pages == MAP_FAILED ? NULL : pages;
 }
 
+SP_INTERNAL void sp_pages_free_to(const struct sp_lender *lender, void *pages, size_t size)
+{
+    if (pages && lender && lender->allocate)
+        lender->release(lender->user, pages);
+    else if (pages)
+        munmap(pages, size);
+}
+
+SP_INTERNAL void sp_pages_borrow(const struct sp_lender *lender)
+{
+    SP_POKE(sp_borrower, pthread_self());
+    /* Release: pairs with the acquire in sp_own_lender. */
+    __atomic_store_n(&sp_borrowed_from, lender, __ATOMIC_RELEASE);
+}
+
+SP_LOCAL const struct sp_lender *sp_own_lender(void)
+{
+    /* Acquire: pairs with the release in sp_pages_borrow. */
+    const struct sp_lender *lender = __atomic_load_n(&sp_borrowed_from, __ATOMIC_ACQUIRE);
+    return lender && pthread_equal(SP_PEEK(sp_borrower), pthread_self()) ? lender : NULL;
+}
+
+SP_INTERNAL void *sp_pages_new(size_t size)
+{
+    return sp_pages_new_from(sp_own_lender(), size);
+}
+
 SP_INTERNAL void sp_pages_free(void *pages, size_t size)
 {
-    if (pages)
-        munmap(pages, size);
+    sp_pages_free_to(sp_own_lender(), pages, size);
 }
 #endif
 

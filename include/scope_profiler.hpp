@@ -13,6 +13,7 @@
 
 #include "scope_profiler.h"
 #include "scope_profiler_bindings.h"
+#include "scope_profiler_embed.h"
 
 #ifdef SP_HEADER_ONLY
 // Its slow paths are `inline` for linkage and `noinline` for speed, which GCC takes for a mistake.

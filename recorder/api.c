@@ -114,7 +114,7 @@ SP_API const char *sp_profiler_output_path(const sp_profiler *profiler)
         sp_session_open(unclaimed);
         sp_context_unlock(unclaimed, &guard);
     }
-    return profiler ? sp_paths_output(profiler) : NULL;
+    return profiler && !profiler->options.statistics_only ? sp_paths_output(profiler) : NULL;
 }
 
 SP_API sp_status sp_profiler_last_error(const sp_profiler *profiler)

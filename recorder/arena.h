@@ -4,6 +4,7 @@
 #define SP_RECORDER_ARENA_H
 
 #include "format/live.h"
+#include "format/pages.h"
 
 #include <sys/types.h>
 
@@ -13,6 +14,7 @@ struct sp_arena {
     uint64_t used, size;
     const char *path; /* of the file behind new segments, or NULL */
     ino_t inode;
+    const struct sp_lender *lender; /* of anonymous segments, or NULL */
 };
 
 /* Makes the arena a live file, locked for as long as it is mapped. False if it cannot. */

@@ -9,6 +9,7 @@
 #include "recorder/arena.h"
 #include "sampler/guard.h"
 #include "scope_profiler.h"
+#include "scope_profiler_embed.h"
 
 #define SP_MAX_RECURSION 64 /* timed calls of one region, open at once in one thread */
 #define SP_FIRST_FRAMES 16
@@ -42,6 +43,7 @@ struct sp_lane {
 
     uint64_t overflow; /* open calls for which there is no frame */
     uint64_t last_serial;
+    uint64_t own_ticks; /* the last reading of the program's own clock */
     bool needs_sync;
     uint8_t *samples;
     struct sp_sample_writer *sample_writer;
@@ -54,7 +56,10 @@ struct sp_lane {
     struct sp_frame first_frames[SP_FIRST_FRAMES];
 };
 
+struct sp_recent_calls;
+
 struct sp_region_record {
+    struct sp_recent_calls *recent;
     const char *name, *source_file;
     uint64_t hash;
     uint64_t uncounted; /* entries that no totals hold: untimed, or open when their thread ended */
@@ -121,6 +126,11 @@ struct sp_profiler {
     double ns_per_tick;
     const char *command;
 
+    sp_options options; /* but for the prefix */
+    struct sp_lender lender;
+    int64_t own_clock_ns; /* the latest time that the program's own clock has given */
+    bool keeps_recent;    /* for the summary's rolling mean */
+
     struct sp_region_table *regions;
     uint32_t region_count;
 
@@ -142,6 +152,14 @@ struct sp_profiler {
 SP_INLINE bool sp_context_is_active(const sp_profiler *profiler)
 {
     return profiler && SP_PEEK(profiler->state) == SP_CONTEXT_ACTIVE;
+}
+
+/* Others can see only a context that lives on the system's memory and clock, and writes files. The
+ * same goes for sampling, since the signal handler must not call the program's functions. */
+SP_INLINE bool sp_context_is_private(const sp_profiler *profiler)
+{
+    return profiler->options.allocate || profiler->options.ticks ||
+           profiler->options.statistics_only;
 }
 
 SP_INLINE void sp_context_lock(sp_profiler *profiler, struct sp_guard *guard)

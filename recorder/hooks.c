@@ -103,7 +103,9 @@ SP_LOCAL void sp_after_fork_in_child(void)
 
     for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
         sp_journal_file_close(&profiler->session.journal, false);
-        sp_arena_clear(&profiler->session.live);
+        /* The program's allocator may be locked by a thread that is gone. */
+        if (!profiler->lender.allocate)
+            sp_arena_clear(&profiler->session.live);
         memset(&profiler->session, 0, sizeof profiler->session);
         sp_session_init(profiler);
         sp_lanes_enter_child(profiler, sp_held_lane(profiler));

@@ -148,6 +148,8 @@ SP_INTERNAL bool sp_lane_ready_for_calls(struct sp_lane *lane, uint32_t region)
 {
     if (!sp_lane_share(lane) || !sp_lane_reach_region(lane, region))
         return false;
+    if (lane->profiler->options.statistics_only)
+        return true;
     if (!lane->events)
         lane->events = sp_lane_new_ring(lane, &lane->live->events, SP_EVENT_RING_SIZE);
     return lane->events != NULL;

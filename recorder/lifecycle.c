@@ -4,8 +4,10 @@
 #include "recorder/hooks.h"
 #include "recorder/journal_file.h"
 #include "recorder/lanes.h"
+#include "recorder/own_clock.h"
 #include "recorder/paths.h"
 #include "recorder/process.h"
+#include "recorder/recent.h"
 #include "recorder/regions.h"
 #include "recorder/results.h"
 #include "recorder/sampling.h"
@@ -38,7 +40,9 @@ SP_LOCAL sp_status sp_context_set_up(sp_profiler *profiler, const char *prefix,
         return SP_ERR_NO_MEMORY;
     if (sp_read_clock(SP_FILE_CLOCK) < 0)
         return SP_ERR_NO_CLOCK;
-    profiler->by_counter = sp_counter_is_trusted();
+    profiler->by_counter = !profiler->options.ticks && sp_counter_is_trusted();
+    if (profiler->options.ticks)
+        sp_read_own_clock(profiler, NULL);
     profiler->max_bytes = sp_read_max_bytes();
     sp_session_init(profiler);
     if (sp_the_process.opens_late) {
@@ -50,13 +54,26 @@ SP_LOCAL sp_status sp_context_set_up(sp_profiler *profiler, const char *prefix,
     sp_sweep_live_files(profiler->paths.live_folder);
     profiler->maker = sp_hold_lane(profiler, guard);
     sp_lock_take(&profiler->lock);
+    sp_pages_borrow(&profiler->lender);
     bool opened = profiler->maker && sp_session_open(profiler);
+    sp_pages_borrow(NULL);
     sp_lock_release(&profiler->lock);
     return opened ? SP_OK : SP_ERR_NO_MEMORY;
 }
 
 SP_INTERNAL sp_profiler *sp_context_new(const char *prefix, int rank, bool as_default)
 {
+    sp_options options = sp_default_options();
+
+    options.prefix = prefix;
+    options.rank = rank;
+    return sp_context_new_with(&options, as_default);
+}
+
+SP_INTERNAL sp_profiler *sp_context_new_with(const sp_options *options, bool as_default)
+{
+    const struct sp_lender lender = {options->allocate, options->release, options->user};
+    const char *prefix = options->prefix;
     struct sp_lane *earlier = as_default ? sp_own_default_lane() : NULL;
     struct sp_guard guard;
 
@@ -64,10 +81,13 @@ SP_INTERNAL sp_profiler *sp_context_new(const char *prefix, int rank, bool as_de
         sp_context_destroy(earlier->profiler);
     sp_hook_process();
     sp_process_lock(&guard);
-    sp_profiler *profiler = (sp_profiler *)sp_pages_new(sizeof *profiler);
+    sp_profiler *profiler = (sp_profiler *)sp_pages_new_from(&lender, sizeof *profiler);
     if (profiler) {
         profiler->serial = sp_the_process.last_serial = sp_the_process.last_serial % UINT32_MAX + 1;
-        profiler->rank = rank;
+        profiler->options = *options;
+        profiler->lender = lender;
+        profiler->heap.lender = &profiler->lender;
+        profiler->rank = options->rank;
         profiler->format = SP_DEFAULT_FORMAT;
         profiler->references = 1;
         profiler->next = sp_the_process.first;
@@ -138,7 +158,8 @@ SP_LOCAL int sp_context_forget(sp_profiler *profiler)
         sp_lane_reset(lane);
     for (uint32_t id = 0; id < profiler->region_count; id++)
         SP_POKE(sp_region_by_id(profiler, (int)id)->uncounted, 0);
-    if (!header || !sp_context_is_active(profiler))
+    sp_recent_forget(profiler);
+    if (!header || !sp_context_is_active(profiler) || profiler->options.statistics_only)
         return SP_OK;
 
     struct sp_status_chunk *status = &header->status;

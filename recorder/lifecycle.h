@@ -12,6 +12,7 @@
 
 /* As the default context, it takes the place of the last one. NULL if there is no memory. */
 SP_INTERNAL sp_profiler *sp_context_new(const char *prefix, int rank, bool as_default);
+SP_INTERNAL sp_profiler *sp_context_new_with(const sp_options *options, bool as_default);
 SP_INTERNAL void sp_context_destroy(sp_profiler *profiler);
 /* Returns an sp_status. */
 SP_INTERNAL int sp_context_reset(sp_profiler *profiler);

@@ -3,6 +3,8 @@
 
 #include "recorder/control.h"
 #include "recorder/lanes.h"
+#include "recorder/own_clock.h"
+#include "recorder/recent.h"
 #include "recorder/regions.h"
 #include "recorder/sampling.h"
 #include "recorder/session.h"
@@ -16,14 +18,17 @@ SP_LOCAL void sp_lane_put(struct sp_lane *lane, enum sp_event_kind kind, uint64_
 {
     uint8_t record[SP_EVENT_MAX_SIZE];
 
-    sp_ring_put(&lane->live->events, lane->events, SP_EVENT_RING_SIZE, record,
-                sp_put_event(record, kind, ticks, value));
+    if (lane->events)
+        sp_ring_put(&lane->live->events, lane->events, SP_EVENT_RING_SIZE, record,
+                    sp_put_event(record, kind, ticks, value));
 }
 
 /* Counters of two processors can differ a little, and time must not run backwards. */
-SP_LOCAL uint64_t sp_lane_now(const struct sp_lane *lane)
+SP_LOCAL uint64_t sp_lane_now(struct sp_lane *lane)
 {
-    uint64_t now = sp_read_ticks(lane->profiler->by_counter);
+    sp_profiler *profiler = lane->profiler;
+    uint64_t now = profiler->options.ticks ? sp_read_own_clock(profiler, &lane->own_ticks)
+                                           : sp_read_ticks(profiler->by_counter);
     return SP_MAX(now, lane->last_ticks);
 }
 
@@ -55,8 +60,8 @@ SP_LOCAL bool sp_lane_prepare(struct sp_lane *lane, uint32_t region)
     sp_profiler *profiler = lane->profiler;
     struct sp_guard guard;
 
-    if (lane->events && region < lane->region_capacity && !SP_PEEK(lane->needs_sync) &&
-        !sp_lane_is_stretched(lane))
+    if ((lane->events || profiler->options.statistics_only) && region < lane->region_capacity &&
+        !SP_PEEK(lane->needs_sync) && !sp_lane_is_stretched(lane))
         return true;
     sp_context_lock(profiler, &guard);
     bool ready = sp_context_is_active(profiler) && sp_lane_ready_for_calls(lane, region);
@@ -97,6 +102,7 @@ SP_LOCAL bool sp_lane_must_go_slowly(const struct sp_lane *lane)
 
     return !profiler->by_counter || !lane->events || lane->overflow ||
            SP_PEEK(profiler->last_error) ||
+           __atomic_load_n(&profiler->keeps_recent, __ATOMIC_SEQ_CST) ||
            __atomic_load_n(&profiler->state, __ATOMIC_SEQ_CST) != SP_CONTEXT_ACTIVE ||
            __atomic_load_n(&profiler->write_through, __ATOMIC_SEQ_CST) ||
            __atomic_load_n(&lane->needs_sync, __ATOMIC_SEQ_CST);
@@ -207,6 +213,8 @@ SP_LOCAL void sp_lane_end_level(struct sp_lane *lane, uint32_t level)
     if (key < SP_UNTIMED && sp_lane_prepare(lane, region->id)) {
         now = SP_MAX(now, lane->last_ticks);
         sp_lane_account(lane, &lane->frames[level], now);
+        if (SP_PEEK(profiler->keeps_recent))
+            sp_recent_add(profiler, region, now - lane->frames[level].start);
         sp_lane_put(lane, SP_EVENT_END, now - lane->last_ticks, sp_lane_remove_frame(lane, level));
         lane->last_ticks = now;
         sp_lane_tend(lane, now);

@@ -59,7 +59,7 @@ SP_INTERNAL bool sp_paths_init(sp_profiler *profiler, const char *prefix)
     paths->prefix_name = sp_paths_join(profiler, name, "", "", "");
     paths->file_name = sp_paths_join(profiler, name, "_rank", rank, "");
     paths->shown_folder = parents;
-    if (chosen) {
+    if (chosen && !profiler->options.statistics_only) {
         const char *separator = chosen[strlen(chosen) - 1] == '/' ? "" : "/";
         paths->shown_folder = sp_paths_join(profiler, chosen, separator, parents, "");
         sp_make_folders(chosen, scratch);
@@ -69,7 +69,7 @@ SP_INTERNAL bool sp_paths_init(sp_profiler *profiler, const char *prefix)
         paths->start_folder = sp_paths_join(profiler, scratch, "", "", "");
         paths->folder = sp_paths_join(profiler, scratch, scratch[1] ? "/" : "", paths->folder, "");
     }
-    if (sp_live_folder(scratch))
+    if (!sp_context_is_private(profiler) && sp_live_folder(scratch))
         paths->live_folder = sp_paths_join(profiler, scratch, "", "", "");
     return paths->prefix_name && paths->file_name && paths->folder && sp_paths_choose(profiler, 0);
 }

@@ -18,7 +18,8 @@ SP_INTERNAL void sp_context_unref(sp_profiler *profiler)
     sp_sampler_resume();
     sp_arena_clear(&profiler->session.live);
     sp_arena_clear(&profiler->heap);
-    sp_pages_free(profiler, sizeof *profiler);
+    const struct sp_lender lender = profiler->lender;
+    sp_pages_free_to(&lender, profiler, sizeof *profiler);
 }
 
 SP_INTERNAL void sp_release_lanes(bool all)

@@ -155,6 +155,18 @@ SP_LOCAL int sp_results_write(sp_profiler *profiler, bool is_last)
     return error != 0;
 }
 
+SP_LOCAL int sp_results_write_on_loan(sp_profiler *profiler, bool is_last)
+{
+    struct sp_guard guard;
+
+    sp_process_lock(&guard);
+    sp_pages_borrow(&profiler->lender);
+    int result = sp_results_write(profiler, is_last);
+    sp_pages_borrow(NULL);
+    sp_process_unlock(&guard);
+    return result;
+}
+
 SP_LOCAL void sp_results_close(sp_profiler *profiler)
 {
     struct sp_guard guard;
@@ -188,7 +200,10 @@ SP_LOCAL int sp_results_produce(sp_profiler *profiler, bool is_last)
     if (sp_context_is_active(profiler)) {
         if (is_last)
             sp_results_close(profiler);
-        result = sp_results_write(profiler, is_last);
+        if (profiler->lender.allocate && !profiler->options.statistics_only)
+            result = sp_results_write_on_loan(profiler, is_last);
+        else if (!profiler->options.statistics_only)
+            result = sp_results_write(profiler, is_last);
     }
     sp_writing_end(profiler, &writing);
     return result;

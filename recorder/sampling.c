@@ -8,7 +8,8 @@
 
 SP_LOCAL bool sp_sampling_concerns(const sp_profiler *profiler, const sp_profiler *only)
 {
-    return sp_context_is_active(profiler) && (!only || profiler == only);
+    return sp_context_is_active(profiler) && !sp_context_is_private(profiler) &&
+           (!only || profiler == only);
 }
 
 SP_LOCAL bool sp_sampling_has_subject(const sp_profiler *only)
@@ -48,7 +49,9 @@ SP_INTERNAL int sp_sampling_start(sp_profiler *only, int hz, const struct sp_gua
     bool running = true;
 
     if (!sp_sampling_has_subject(only))
-        return SP_ERR_INACTIVE;
+        return sp_context_is_active(only ? only : sp_the_process.default_context)
+                   ? SP_ERR_UNSUPPORTED
+                   : SP_ERR_INACTIVE;
     if (hz < 1 || hz > SP_MAX_HZ)
         return SP_ERR_UNSUPPORTED;
     sp_sampler_pause();

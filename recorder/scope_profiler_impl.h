@@ -79,8 +79,10 @@
 #include "recorder/lanes.c"
 #include "recorder/lifecycle.c"
 #include "recorder/marks.c"
+#include "recorder/own_clock.c"
 #include "recorder/paths.c"
 #include "recorder/process.c"
+#include "recorder/recent.c"
 #include "recorder/regions.c"
 #include "recorder/results.c"
 #include "recorder/sampling.c"
@@ -89,5 +91,11 @@
 #include "recorder/sink.c"
 #include "recorder/spill.c"
 #include "recorder/sweep.c"
+
+/* With this macro the headers of these functions define stand-ins. */
+#ifndef SP_DISABLE_PROFILING
+#include "recorder/api_embed.c"
+#include "recorder/summary.c"
+#endif
 
 #endif

@@ -3,6 +3,7 @@
 #include "format/drain.h"
 #include "format/files.h"
 #include "recorder/clock.h"
+#include "recorder/own_clock.h"
 #include "recorder/paths.h"
 #include "recorder/regions.h"
 #include "recorder/spill.h"
@@ -94,7 +95,7 @@ SP_LOCAL bool sp_session_note_process(sp_profiler *profiler, uint64_t run_id)
     record.run_id = run_id;
     record.start = session->start;
     record.start_unix_ns =
-        sp_read_clock(CLOCK_REALTIME) - (sp_read_clock(SP_FILE_CLOCK) - session->start.ns);
+        sp_read_clock(CLOCK_REALTIME) - (sp_context_anchor(profiler).ns - session->start.ns);
     record.pid = (int32_t)getpid();
     record.rank = profiler->rank;
     record.forked_from = profiler->forked_from;
@@ -137,8 +138,9 @@ SP_INTERNAL void sp_session_init(sp_profiler *profiler)
     struct sp_session *session = &profiler->session;
 
     session->journal.fd = -1;
-    session->start = sp_take_anchor(profiler->by_counter);
-    session->last_spill_ns = session->start.ns;
+    session->start = sp_context_anchor(profiler);
+    session->live.lender = &profiler->lender;
+    session->last_spill_ns = sp_read_clock(SP_FILE_CLOCK);
     session->counted_wall_ns = session->start.ns;
 }
 
@@ -170,15 +172,18 @@ SP_INTERNAL bool sp_session_open(sp_profiler *profiler)
 
     if (session->header)
         return true;
-    if (!profiler->drain_buffer)
+    bool spills = !profiler->options.statistics_only;
+    if (spills && !profiler->drain_buffer)
         profiler->drain_buffer =
             (uint8_t *)sp_arena_take(&profiler->heap, SP_DRAIN_BUFFER_SIZE, NULL);
-    if (!profiler->drain_buffer || (profiler->forked_from && !sp_paths_choose(profiler, 1)))
+    if ((spills && !profiler->drain_buffer) ||
+        (profiler->forked_from && !sp_paths_choose(profiler, 1)))
         return false;
     struct sp_live_header *header = sp_session_lay_out(profiler);
     if (!header) {
         sp_session_remove_live_file(profiler);
         sp_arena_clear(&session->live);
+        session->live.lender = &profiler->lender;
         return false;
     }
     /* Release: pairs with the acquire in sp_session_header. */
@@ -226,7 +231,7 @@ SP_INTERNAL void sp_session_update(sp_profiler *profiler)
 {
     struct sp_session *session = &profiler->session;
     struct sp_status_chunk *status = &session->header->status;
-    struct sp_anchor now = sp_take_anchor(profiler->by_counter);
+    struct sp_anchor now = sp_context_anchor(profiler);
     struct sp_sampler_report sampler = sp_sampler_report_now();
     uint32_t flags = sampler.flags & SP_STATUS_SIGNAL_TAKEN;
 

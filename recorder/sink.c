@@ -191,7 +191,7 @@ SP_INTERNAL void sp_sink_thread_gone(int32_t tid)
 {
     for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
         struct sp_lane *lane = sp_lane_find(profiler, tid);
-        if (!lane || !sp_lock_take_in_handler(&profiler->lock))
+        if (!lane || sp_context_is_private(profiler) || !sp_lock_take_in_handler(&profiler->lock))
             continue;
         if (!lane->held)
             sp_lane_retire(lane);

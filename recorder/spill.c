@@ -127,7 +127,7 @@ SP_INTERNAL int sp_spill(sp_profiler *profiler, struct sp_live_lane *lane, enum 
 {
     bool always = need == SP_SPILL_ALWAYS, was_lossy = sp_calls_may_be_missing(profiler);
 
-    if (!always && !sp_disk_room(profiler, SP_ROUTINE_SHARE))
+    if (profiler->options.statistics_only || (!always && !sp_disk_room(profiler, SP_ROUTINE_SHARE)))
         return 0;
     int error = sp_journal_file_ready(profiler);
     sp_session_update(profiler);

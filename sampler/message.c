@@ -26,6 +26,13 @@ SP_LOCAL bool sp_stderr_takes(size_t size)
            (!S_ISREG(facts.st_mode) || sp_file_may_reach((uint64_t)facts.st_size + size));
 }
 
+SP_INTERNAL void sp_write_line(char *line, size_t size)
+{
+    line[size++] = '\n';
+    if (sp_stderr_takes(size))
+        (void)!write(STDERR_FILENO, line, size);
+}
+
 SP_INTERNAL void sp_warn_of(const char *const *texts)
 {
     char line[SP_MESSAGE_SIZE];
@@ -47,9 +54,7 @@ SP_INTERNAL void sp_warn_of(const char *const *texts)
     for (size_t i = 0; i < message.size; i++)
         if ((unsigned char)line[i] < ' ' || line[i] == 0x7f)
             line[i] = '?';
-    line[message.size++] = '\n';
-    if (sp_stderr_takes(message.size))
-        (void)!write(STDERR_FILENO, line, message.size);
+    sp_write_line(line, message.size);
     sp_guard_leave(&guard);
 }
 

@@ -13,6 +13,9 @@ SP_INTERNAL void sp_warn_of(const char *const *texts);
         sp_warn_of(sp_texts);                                                                      \
     } while (0)
 
+/* Writes the line as it is, putting a line end in the place of its terminator. Context: any. */
+SP_INTERNAL void sp_write_line(char *line, size_t size);
+
 /* Like strerror, which is not safe in a handler. */
 SP_INTERNAL const char *sp_describe_errno(int error);
 
