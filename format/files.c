@@ -82,8 +82,7 @@ SP_INTERNAL int sp_replacement_open(struct sp_replacement *file, const char *pat
         return errno;
 #ifdef __linux__
     /* Only for speed: scattered writes to blocks that exist are cheaper, and so is the rename. */
-    if (size && fallocate(file->fd, 0, 0, (off_t)size) != 0 &&
-        errno == ENOSPC)
+    if (size && fallocate(file->fd, 0, 0, (off_t)size) != 0 && errno == ENOSPC)
         return sp_replacement_close(file, ENOSPC);
 #endif
     return 0;

@@ -74,12 +74,19 @@ SP_INTERNAL bool sp_live_folder(char path[SP_PATH_MAX])
     return !phrase.cut;
 }
 
+/* Never 0, which callers would take for success. */
+SP_INLINE int sp_failure_cause(void)
+{
+    int error = errno;
+    return error ? error : EIO;
+}
+
 SP_LOCAL int sp_live_map(struct sp_live_file *file, enum sp_live_access how)
 {
     struct stat facts;
 
     if (fstat(file->fd, &facts) != 0)
-        return errno;
+        return sp_failure_cause();
     if (facts.st_uid != geteuid())
         return EPERM;
     if (!S_ISREG(facts.st_mode))
@@ -95,7 +102,7 @@ SP_LOCAL int sp_live_map(struct sp_live_file *file, enum sp_live_access how)
     int protection = how == SP_LIVE_WRITE ? PROT_READ | PROT_WRITE : PROT_READ;
     void *base = mmap(NULL, (size_t)facts.st_size, protection, MAP_SHARED, file->fd, 0);
     if (base == MAP_FAILED)
-        return errno;
+        return sp_failure_cause();
     file->view.segment_count = 1;
     file->view.segments[0].base = (uint8_t *)base;
     file->view.segments[0].size = (uint64_t)facts.st_size;
@@ -113,7 +120,7 @@ SP_INTERNAL int sp_live_open(struct sp_live_file *file, const char *path, enum s
     memset(file, 0, sizeof *file);
     file->fd = open(path, (how == SP_LIVE_WRITE ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW |
                               O_NONBLOCK);
-    int error = file->fd < 0 ? errno : sp_live_map(file, how);
+    int error = file->fd < 0 ? sp_failure_cause() : sp_live_map(file, how);
     if (error)
         sp_live_close(file);
     return error;

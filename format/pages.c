@@ -72,7 +72,7 @@ SP_INTERNAL void *sp_array_reach(struct sp_array *array, size_t index, size_t it
     if (index >= SIZE_MAX / 4 / item_size)
         return NULL;
     size_t needed = (index + 1) * item_size;
-    if (needed > array->capacity_bytes) {
+    if (!array->items || needed > array->capacity_bytes) {
         size_t capacity = SP_MAX(2 * array->capacity_bytes, (size_t)SP_ARRAY_FIRST_BYTES);
         while (capacity < needed)
             capacity *= 2;

@@ -64,7 +64,7 @@ SP_INTERNAL int sp_write_trace(const char *path, const struct sp_column_plan *pl
     struct sp_replacement file;
     uint64_t size;
 
-    if (plan->calls && !SP_ARRAY_REACH(&trace.starts, uint64_t, plan->regions.count))
+    if (!SP_ARRAY_REACH(&trace.starts, uint64_t, plan->regions.count))
         return ENOMEM;
     sp_trace_frame(&trace, &size);
     int error = sp_replacement_open(&file, path, size);

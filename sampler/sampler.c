@@ -112,10 +112,10 @@ SP_LOCAL void sp_sampler_note_signal_taken(struct sp_sampler *sampler)
     if (!(__atomic_fetch_or(&sampler->sampling.report.flags, SP_STATUS_SIGNAL_TAKEN,
                             __ATOMIC_RELAXED) &
           SP_STATUS_SIGNAL_TAKEN))
-        SP_WARN("sampling is off: the program has its own handler for ", sampler->signal_name,
-                " (built with -pg, or under another profiler?); choose another signal, such as "
-                "SCOPE_PROFILER_SIGNAL=",
-                sampler->sampling.signal == SIGURG ? "SIGVTALRM" : "SIGURG");
+        SP_WARN(
+            "sampling is off: the program has its own handler for ", sampler->signal_name,
+            " (built with -pg, or under another profiler?); choose another signal, such as ",
+            "SCOPE_PROFILER_SIGNAL=", sampler->sampling.signal == SIGURG ? "SIGVTALRM" : "SIGURG");
 }
 
 /* The handler stays for good, since a signal that is on its way would otherwise be fatal. It runs

@@ -83,6 +83,7 @@ SP_INTERNAL bool sp_derive_step(struct sp_cfi_machine *machine, const struct sp_
         step->module = (uint16_t)image->module.record.id;
         step->permanent = image->permanent;
     }
+    /* NOLINTBEGIN(bugprone-branch-clone): the order of these tests matters. */
     if (sp_arch_is_signal_return(code, place.interrupted)) {
         step->kind = SP_STEP_SIGNAL;
     } else if (!image) {
@@ -100,5 +101,6 @@ SP_INTERNAL bool sp_derive_step(struct sp_cfi_machine *machine, const struct sp_
     } else if (sp_ends_thread(sp_arch_passes_result_to(code, place.pc))) {
         step->kind = SP_STEP_ROOT;
     }
+    /* NOLINTEND(bugprone-branch-clone) */
     return true;
 }
