@@ -7,7 +7,7 @@
 
 enum sp_slice_flag {
     SP_SLICE_RUNNING = 1, /* at its end */
-    SP_SLICE_RESET = 2    /* calls that ended just before the reset are not counted */
+    SP_SLICE_PARTIAL = 2  /* some calls are not counted, such as those just before a reset */
 };
 
 /* Times are ns since 1970. Samples are those from `from_ns` to `to_ns`. Calls, and the counts in
@@ -28,6 +28,12 @@ SP_ASSERT(slice_header_size, sizeof(SpSliceHeader) == 192);
 GBytes *sp_slice_new(const SpSliceHeader *header, const SpProfile *profile);
 /* False if there are too few bytes, or the times make no sense. */
 bool sp_slice_header(const void *bytes, gsize size, SpSliceHeader *header);
+
+static inline bool sp_slice_header_of(GBytes *slice, SpSliceHeader *header)
+{
+    return sp_slice_header(g_bytes_get_data(slice, NULL), g_bytes_get_size(slice), header);
+}
+
 /* Adds the tables to a process of the profile. Its totals are kept by region index, with gaps.
  * False if the slice is damaged; part of it may have been added. */
 bool sp_slice_add(const void *bytes, gsize size, bool with_totals, SpProfile *into,

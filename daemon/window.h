@@ -18,6 +18,9 @@ static inline gint64 sp_unix_now_ns(void)
 /* A slice belongs to the window that holds its middle, so windows that touch share none. */
 bool sp_span_takes(SpSpan span, const SpSliceHeader *slice);
 
+/* The last seconds of an array of slices (GBytes). It takes the last slice at least. */
+SpSpan sp_span_ending(const GPtrArray *slices, double seconds);
+
 typedef struct SpWindow SpWindow;
 
 SpWindow *sp_window_new(SpSpan span);

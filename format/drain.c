@@ -65,32 +65,26 @@ SP_LOCAL void sp_drain_chunk(struct sp_drain *drain, enum sp_chunk_kind kind, co
 /* Copies the notes after `last`, and returns the offset of the last one. */
 SP_LOCAL uint64_t sp_drain_notes(struct sp_drain *drain, uint64_t last)
 {
-    const struct sp_live_view *view = drain->view;
-    const struct sp_live_note *note =
-        (const struct sp_live_note *)sp_live_at(view, last, sizeof *note);
-    const uint64_t *link = note ? &note->next : &sp_live_header_of(view)->first_note;
+    const struct sp_live_note *note;
+    uint32_t size;
 
-    for (;;) {
-        /* Acquire: pairs with the release of the link in sp_note_publish. */
-        uint64_t offset = __atomic_load_n(link, __ATOMIC_ACQUIRE);
-        note = (const struct sp_live_note *)sp_live_at(view, offset, sizeof *note);
-        if (!note || offset <= last)
-            return last;
-        uint32_t size = note->chunk.size;
-        if (size > SP_MAX_CHUNK_SIZE || !sp_live_at(view, offset, sizeof *note + size))
-            return last;
+    while ((note = sp_live_next_note(drain->view, &last, &size)))
         sp_drain_copy(drain, &note->chunk, sizeof note->chunk + size);
-        link = &note->next;
-        last = offset;
-    }
+    return last;
 }
 
-/* True if what was just copied from `start` on cannot have been overwritten meanwhile. */
-SP_LOCAL bool sp_ring_still_holds(const struct sp_live_ring *ring, uint64_t start, uint64_t size)
+SP_INTERNAL bool sp_ring_copy(const struct sp_live_ring *ring, const uint8_t *data, uint64_t size,
+                              uint64_t position, uint64_t count, uint8_t *into)
 {
+    size_t start = (size_t)(position % size);
+    size_t first = (size_t)SP_MIN(count, size - start);
+
+    memcpy(into, data + start, first);
+    memcpy(into + first, data, (size_t)count - first);
     /* Orders the copy before these loads; pairs with the release of head by the producer. */
     SP_ACQUIRE_FENCE();
-    return start >= SP_PEEK(ring->tail) || SP_PEEK(ring->head) + SP_RING_SLACK <= start + size;
+    return position >= SP_PEEK(ring->tail) ||
+           SP_PEEK(ring->head) + SP_RING_SLACK <= position + size;
 }
 
 /* False if the producer ran over the copy, which only an observer can see. */
@@ -118,12 +112,8 @@ SP_LOCAL bool sp_drain_ring_once(struct sp_drain *drain, const struct sp_live_la
         return true;
     }
     uint8_t *payload = sp_drain_room(drain, sizeof header + (size_t)pending);
-    size_t start = (size_t)(header.position % size);
-    size_t first = (size_t)SP_MIN(pending, size - start);
     memcpy(payload, &header, sizeof header);
-    memcpy(payload + sizeof header, data + start, first);
-    memcpy(payload + sizeof header + first, data, (size_t)pending - first);
-    if (!sp_ring_still_holds(ring, header.position, size) ||
+    if (!sp_ring_copy(ring, data, size, header.position, pending, payload + sizeof header) ||
         header.thread != SP_PEEK(lane->thread.id))
         return false;
     sp_drain_seal(drain, is_events ? SP_CHUNK_EVENTS : SP_CHUNK_SAMPLES,
@@ -188,7 +178,7 @@ SP_LOCAL struct sp_live_lane *sp_drain_next_lane(const struct sp_drain *drain,
     return sp_live_next_lane(drain->view, lane);
 }
 
-SP_LOCAL void sp_drain_read_status(const struct sp_live_header *header,
+SP_INTERNAL void sp_drain_read_status(const struct sp_live_header *header,
                                    struct sp_status_chunk *status)
 {
     const struct sp_status_chunk *live = &header->status;

@@ -42,6 +42,13 @@ SP_INTERNAL void sp_drain_init(struct sp_drain *drain, const struct sp_live_view
  * up to that size followed by the drained chunks: that order leaves no gap. */
 SP_INTERNAL int sp_drain_run(struct sp_drain *drain);
 
+/* Parts of a drain, for an observer that keeps its own place in a ring. It takes `count` bytes, at
+ * most `size`, from a ring whose `data` it has checked. False if they may have been overwritten. */
+SP_INTERNAL bool sp_ring_copy(const struct sp_live_ring *ring, const uint8_t *data, uint64_t size,
+                              uint64_t position, uint64_t count, uint8_t *into);
+SP_INTERNAL void sp_drain_read_status(const struct sp_live_header *header,
+                                      struct sp_status_chunk *status);
+
 /* After a staged drain has reached the journal: frees that room in the rings. */
 SP_INTERNAL void sp_drain_commit(const struct sp_drain *drain, uint64_t journal_size);
 

@@ -44,6 +44,25 @@ SP_INTERNAL struct sp_live_lane *sp_live_next_lane(const struct sp_live_view *vi
     return next;
 }
 
+SP_INTERNAL const struct sp_live_note *sp_live_next_note(const struct sp_live_view *view,
+                                                         uint64_t *offset, uint32_t *size)
+{
+    const struct sp_live_note *note =
+        (const struct sp_live_note *)sp_live_at(view, *offset, sizeof *note);
+    const uint64_t *link = note ? &note->next : &sp_live_header_of(view)->first_note;
+    /* Acquire: pairs with the release of the link in sp_note_publish. */
+    uint64_t next = __atomic_load_n(link, __ATOMIC_ACQUIRE);
+
+    note = (const struct sp_live_note *)sp_live_at(view, next, sizeof *note);
+    if (!note || next <= *offset)
+        return NULL;
+    *size = SP_PEEK(note->chunk.size);
+    if (*size > SP_MAX_CHUNK_SIZE || !sp_live_at(view, next, sizeof *note + *size))
+        return NULL;
+    *offset = next;
+    return note;
+}
+
 SP_INTERNAL struct sp_totals *sp_live_totals_of(const struct sp_live_view *view,
                                                 const struct sp_live_lane *lane, uint64_t *count)
 {
@@ -81,6 +100,21 @@ SP_INLINE int sp_failure_cause(void)
     return error ? error : EIO;
 }
 
+/* By reading, since a mapping raises SIGBUS if the file is cut short meanwhile. */
+SP_LOCAL bool sp_live_is_sound(int fd)
+{
+    uint64_t magic = 0;
+    uint32_t version = 0;
+    char path_end = 1;
+
+    (void)!pread(fd, &magic, sizeof magic, offsetof(struct sp_live_header, magic));
+    /* Pairs with the release of magic in sp_session_open. */
+    SP_ACQUIRE_FENCE();
+    (void)!pread(fd, &version, sizeof version, offsetof(struct sp_live_header, version));
+    (void)!pread(fd, &path_end, 1, sizeof(struct sp_live_header) - 1);
+    return magic == SP_LIVE_MAGIC && version == SP_LIVE_VERSION && path_end == '\0';
+}
+
 SP_LOCAL int sp_live_map(struct sp_live_file *file, enum sp_live_access how)
 {
     struct stat facts;
@@ -96,7 +130,7 @@ SP_LOCAL int sp_live_map(struct sp_live_file *file, enum sp_live_access how)
         return EBUSY;
     if (how != SP_LIVE_SALVAGE && !file->running)
         flock(file->fd, LOCK_UN);
-    if ((uint64_t)facts.st_size < sizeof(struct sp_live_header))
+    if ((uint64_t)facts.st_size < sizeof(struct sp_live_header) || !sp_live_is_sound(file->fd))
         return EILSEQ;
 
     int protection = how == SP_LIVE_WRITE ? PROT_READ | PROT_WRITE : PROT_READ;
@@ -106,12 +140,6 @@ SP_LOCAL int sp_live_map(struct sp_live_file *file, enum sp_live_access how)
     file->view.segment_count = 1;
     file->view.segments[0].base = (uint8_t *)base;
     file->view.segments[0].size = (uint64_t)facts.st_size;
-
-    const struct sp_live_header *header = sp_live_header_of(&file->view);
-    /* Acquire: pairs with the release of magic in sp_session_open. */
-    if (__atomic_load_n(&header->magic, __ATOMIC_ACQUIRE) != SP_LIVE_MAGIC ||
-        header->version != SP_LIVE_VERSION || header->journal_path[SP_PATH_MAX - 1] != '\0')
-        return EILSEQ;
     return 0;
 }
 

@@ -100,6 +100,10 @@ SP_INTERNAL struct sp_live_header *sp_live_header_of(const struct sp_live_view *
 /* The first lane for NULL. Indices must rise, so a walk always ends. */
 SP_INTERNAL struct sp_live_lane *sp_live_next_lane(const struct sp_live_view *view,
                                                    const struct sp_live_lane *lane);
+/* The note after the one at *offset, or the first for 0; NULL after the last. Moves *offset to it,
+ * and gives the checked size of its payload. */
+SP_INTERNAL const struct sp_live_note *sp_live_next_note(const struct sp_live_view *view,
+                                                         uint64_t *offset, uint32_t *size);
 /* A lane's totals by region id, or NULL. */
 SP_INTERNAL struct sp_totals *sp_live_totals_of(const struct sp_live_view *view,
                                                 const struct sp_live_lane *lane, uint64_t *count);

@@ -232,6 +232,11 @@ SP_INTERNAL int sp_decode_samples(struct sp_sample_decoder *decoder, const void 
     return !error && records.bad ? EILSEQ : error;
 }
 
+SP_INTERNAL uint32_t sp_decoded_node_number(const struct sp_sample_decoder *decoder, uint32_t lane)
+{
+    return (uint32_t)SP_ARRAY_AT(&decoder->lanes, struct sp_sample_lane, lane)->nodes.count - 1;
+}
+
 SP_INTERNAL void sp_sample_decoder_clear(struct sp_sample_decoder *decoder)
 {
     for (size_t i = 0; i < decoder->lanes.count; i++)

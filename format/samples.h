@@ -109,6 +109,8 @@ struct sp_sample_decoder {
  * Ids of regions and modules are passed on unchecked. Returns 0, ENOMEM, or EILSEQ. */
 SP_INTERNAL int sp_decode_samples(struct sp_sample_decoder *decoder, const void *payload,
                                   size_t size, const struct sp_sample_visitor *visitor);
+/* While a visitor is shown a node of that lane: its number, from 1 to SP_MAX_NODES. */
+SP_INTERNAL uint32_t sp_decoded_node_number(const struct sp_sample_decoder *decoder, uint32_t lane);
 SP_INTERNAL void sp_sample_decoder_clear(struct sp_sample_decoder *decoder);
 
 #endif

@@ -2,6 +2,7 @@
  * the names, then for the samples, which may come before the names they use. */
 #include "profile/feed.h"
 
+#include "profile/from_catalog.h"
 #include "profile/journal_input.h"
 #include "profile/readers.h"
 
@@ -103,39 +104,18 @@ static const char *text_of(SpFeed *feed, struct sp_text text)
 
 static void take_regions(SpFeed *feed)
 {
-    const SpCatalog *catalog = &feed->catalog;
-    GArray *map = input_of(feed)->base.regions;
-    for (guint32 id = 0; id < catalog->regions.count; id++) {
-        const struct sp_catalog_region *entry =
-            SP_ARRAY_AT(&catalog->regions, struct sp_catalog_region, id);
-        const SpRegion region = {text_of(feed, entry->name),
-                                 sp_catalog_text(catalog, entry->source_file), entry->source_line};
-        sp_map_set(map, id, sp_profile_intern_region(feed->profile, &region));
-    }
+    for (guint32 id = 0; id < feed->catalog.regions.count; id++)
+        sp_map_set(input_of(feed)->base.regions, id,
+                   sp_profile_intern_catalog_region(feed->profile, &feed->catalog, id));
 }
 
 static void take_modules(SpFeed *feed)
 {
-    const SpCatalog *catalog = &feed->catalog;
     GArray *map = input_of(feed)->base.modules;
-    for (guint32 id = 1; id < catalog->modules.count; id++) {
-        const struct sp_catalog_module *entry =
-            SP_ARRAY_AT(&catalog->modules, struct sp_catalog_module, id);
-        const struct sp_module_chunk *record = &entry->record;
-        if (!record->id || sp_map_get(map, id) != SP_NONE)
-            continue;
-        g_autoptr(GString) hex = g_string_new("");
-        for (guint32 i = 0; i < MIN(record->build_id_size, SP_MAX_BUILD_ID); i++)
-            g_string_append_printf(hex, "%02x", record->build_id[i]);
-        const SpModule module = {
-            .path =
-                record->flags & SP_MODULE_VDSO ? "[vdso]" : sp_catalog_text(catalog, entry->path),
-            .build_id = hex->len ? hex->str : NULL,
-            .file_size = record->file_size,
-            .file_mtime_ns = record->file_mtime_ns,
-            .flags = record->flags,
-        };
-        sp_map_set(map, id, sp_profile_intern_module(feed->profile, &module));
+    for (guint32 id = 1; id < feed->catalog.modules.count; id++) {
+        if (sp_map_get(map, id) == SP_NONE)
+            sp_map_set(map, id,
+                       sp_profile_intern_catalog_module(feed->profile, &feed->catalog, id));
     }
 }
 
@@ -153,12 +133,6 @@ static void take_threads(SpFeed *feed)
     }
 }
 
-static gint64 ticks_to_ns(guint64 ticks, double ns_per_tick)
-{
-    double ns = (double)ticks * ns_per_tick + 0.5;
-    return ns >= 0 && ns < 0x1p62 ? (gint64)ns : G_GINT64_CONSTANT(1) << 62;
-}
-
 static void take_totals(SpFeed *feed)
 {
     const SpCatalog *catalog = &feed->catalog;
@@ -169,10 +143,10 @@ static void take_totals(SpFeed *feed)
         const SpTotals totals = {
             .region = sp_map_get(input_of(feed)->base.regions, id),
             .calls = ticks->finished,
-            .total_ns = ticks_to_ns(ticks->total, scale),
-            .exclusive_ns = ticks_to_ns(ticks->exclusive, scale),
-            .min_ns = ticks_to_ns(ticks->shortest, scale),
-            .max_ns = ticks_to_ns(ticks->longest, scale),
+            .total_ns = sp_ticks_to_ns(ticks->total, scale),
+            .exclusive_ns = sp_ticks_to_ns(ticks->exclusive, scale),
+            .min_ns = sp_ticks_to_ns(ticks->shortest, scale),
+            .max_ns = sp_ticks_to_ns(ticks->longest, scale),
         };
         if (totals.calls)
             g_array_append_val(process_of(feed)->totals, totals);
@@ -297,11 +271,6 @@ SpFeedResult sp_feed_update(SpFeed *feed, GError **error)
     return sp_journal_succeeded(code, feed->path, error) ? SP_FEED_UPDATED : SP_FEED_FAILED;
 }
 
-static void ignore_begin(G_GNUC_UNUSED void *user, G_GNUC_UNUSED struct sp_call *call,
-                         G_GNUC_UNUSED const struct sp_call *parent)
-{
-}
-
 static void ignore_end(G_GNUC_UNUSED void *user, G_GNUC_UNUSED const struct sp_call *call,
                        G_GNUC_UNUSED int64_t end_ns, G_GNUC_UNUSED const struct sp_call *crossed)
 {
@@ -314,14 +283,18 @@ static void note_open_call(void *open_calls, const struct sp_call *call, bool at
         g_array_append_val(open_calls, open);
 }
 
+struct sp_call_visitor sp_open_calls_visitor(GArray *open_calls)
+{
+    return (struct sp_call_visitor){sp_ignore_begin, ignore_end, note_open_call, open_calls};
+}
+
 bool sp_feed_find_open_calls(SpFeed *feed, GError **error)
 {
     if (feed->process == SP_NONE)
         return true;
     const SpProcess *process = process_of(feed);
     g_array_set_size(process->open_calls, 0);
-    const struct sp_call_visitor visitor = {ignore_begin, ignore_end, note_open_call,
-                                            process->open_calls};
+    const struct sp_call_visitor visitor = sp_open_calls_visitor(process->open_calls);
     return process->status.flags & SP_STATUS_FINALIZED ||
            sp_profile_visit_calls(feed->profile, feed->process, &visitor, error);
 }

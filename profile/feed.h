@@ -28,5 +28,7 @@ SpFeedResult sp_feed_update(SpFeed *feed, GError **error);
 guint32 sp_feed_process(const SpFeed *feed);
 /* Fills the process's open_calls as of the last update. It replays all calls. */
 bool sp_feed_find_open_calls(SpFeed *feed, GError **error);
+/* Appends an SpOpenCall for each call that is open at the end of a replay. */
+struct sp_call_visitor sp_open_calls_visitor(GArray *open_calls);
 
 #endif

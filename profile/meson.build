@@ -2,6 +2,7 @@ tool_sources += files(
   'discover.c',
   'feed.c',
   'file.c',
+  'from_catalog.c',
   'hdf5_file.c',
   'hdf5_filters.c',
   'hdf5_input.c',

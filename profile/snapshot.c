@@ -36,13 +36,13 @@ static int append_drained(void *tail, const void *bytes, size_t size)
     return 0;
 }
 
-static GBytes *drain_live_file(const struct sp_live_file *live)
+GBytes *sp_drain_to_bytes(const struct sp_live_view *view, unsigned parts)
 {
     g_autofree guint8 *buffer = g_malloc(SP_DRAIN_BUFFER_SIZE);
     g_autoptr(GByteArray) tail = g_byte_array_new();
     struct sp_drain drain;
-    sp_drain_init(&drain, &live->view, buffer, append_drained, tail);
-    drain.parts |= SP_DRAIN_TOTALS;
+    sp_drain_init(&drain, view, buffer, append_drained, tail);
+    drain.parts = parts;
     return sp_drain_run(&drain) == 0 ? g_byte_array_free_to_bytes(g_steal_pointer(&tail)) : NULL;
 }
 
@@ -60,7 +60,8 @@ static bool join_live_file(SpSnapshot *snapshot, const struct sp_live_file *live
         return true;
     snapshot->running = live->running;
     snapshot->generation = SP_PEEK(header->generation);
-    g_autoptr(GBytes) tail = drain_live_file(live);
+    g_autoptr(GBytes) tail =
+        sp_drain_to_bytes(&live->view, SP_DRAIN_EVENTS | SP_DRAIN_SAMPLES | SP_DRAIN_TOTALS);
 
     /* Orders the drain's reads of the tails before this one; pairs with their release in
      * sp_drain_commit. */

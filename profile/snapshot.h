@@ -4,6 +4,7 @@
 #define SP_PROFILE_SNAPSHOT_H
 
 #include "format/catalog.h"
+#include "format/live.h"
 #include "profile/file.h"
 
 typedef struct {
@@ -21,6 +22,9 @@ typedef struct {
 SpSnapshot *sp_snapshot_new(const char *path, GError **error);
 void sp_snapshot_free(SpSnapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpSnapshot, sp_snapshot_free)
+
+/* The chunks of a drain of those parts (enum sp_drain_part), or NULL if the file is damaged. */
+GBytes *sp_drain_to_bytes(const struct sp_live_view *view, unsigned parts);
 
 /* Sets the error for an errno value from the journal's functions in format/, unless it is 0. */
 bool sp_journal_succeeded(int code, const char *path, GError **error);

@@ -52,7 +52,7 @@ SP_LOCAL bool sp_note_publish(struct sp_session *session, enum sp_chunk_kind kin
     for (size_t i = 0; i < count; at += sizes[i++])
         memcpy(at, texts[i], sizes[i]);
     note->chunk = sp_chunk_header_for(kind, note + 1, size);
-    /* Release: pairs with the acquire of the link in sp_drain_notes. */
+    /* Release: pairs with the acquire of the link in sp_live_next_note. */
     __atomic_store_n(session->note_link, offset, __ATOMIC_RELEASE);
     session->note_link = &note->next;
     return true;
@@ -189,7 +189,7 @@ SP_INTERNAL bool sp_session_open(sp_profiler *profiler)
     /* Release: pairs with the acquire in sp_session_header. */
     __atomic_store_n(&session->header, header, __ATOMIC_RELEASE);
     sp_session_update(profiler);
-    /* Release: pairs with the acquire of magic in sp_live_map. */
+    /* Release: pairs with the fence in sp_live_is_sound. */
     __atomic_store_n(&header->magic, SP_LIVE_MAGIC, __ATOMIC_RELEASE);
     sp_spill(profiler, NULL, SP_SPILL_ALWAYS);
     sp_session_update(profiler);
