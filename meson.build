@@ -39,6 +39,7 @@ if get_option('tool')
   subdir('symbolize')
   subdir('analysis')
   subdir('report')
+  subdir('daemon')
   tool_library = declare_dependency(
     link_with: static_library('tool', tool_sources, dependencies: tool_dependencies),
     dependencies: tool_dependencies,

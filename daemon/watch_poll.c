@@ -125,9 +125,8 @@ static GBytes *cut_slice(Round *round, guint index)
     };
     if (index + 1 == round->count) {
         header.flags = program->state == SP_PROGRAM_RUNNING ? SP_SLICE_RUNNING : 0;
-        header.counted_from_ns = round->is_first
-                                     ? MIN(program->start_unix_ns, round->span.from_ns)
-                                     : round->span.from_ns;
+        header.counted_from_ns = round->is_first ? MIN(program->start_unix_ns, round->span.from_ns)
+                                                 : round->span.from_ns;
         sp_watch_count(watch, &round->samples, &header, profile);
     }
     sp_sample_tail_name_threads(watch->samples, profile);

@@ -1,0 +1,11 @@
+# Watching running programs.
+tool_sources += files(
+  'journal_tail.c',
+  'live_files.c',
+  'sample_tail.c',
+  'slice.c',
+  'watch.c',
+  'watch_counts.c',
+  'watch_poll.c',
+  'window.c',
+)

@@ -1,0 +1,118 @@
+/* A service that runs until it is told to stop, and takes its orders as lines on stdin. Each is
+ * answered on stdout once it has been carried out.
+ *
+ *   first, second   spin on that line, in the region "serve"
+ *   idle            wait for the next order, off the CPU
+ *   work N          spin on the first line for N ms of CPU time, in the region "work"
+ *   calls N         make N calls of the region "tick"
+ *   regions N       make one call each of N regions
+ *   name TEXT       make one call of the region of that name
+ *   thread          do 50 ms of work in a thread of its own
+ *   context         make a second context
+ *   reset           forget everything so far
+ *   end             finalize and exit, as the end of stdin does
+ */
+#define _GNU_SOURCE
+#include <scope_profiler.h>
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static volatile double sink = 1;
+
+/* clang-format off */
+__attribute__((noinline)) static void first(void)
+{
+    for (int i = 0; i < 100000; i++) sink = sink * 0.5 + 1; /* FIRST */
+}
+
+__attribute__((noinline)) static void second(void)
+{
+    for (int i = 0; i < 100000; i++) sink = sink * 0.25 + 2; /* SECOND */
+}
+/* clang-format on */
+
+static double cpu_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+static void work(double ms)
+{
+    int region = sp_region("work");
+    sp_begin(region);
+    for (double end = cpu_ms() + ms; cpu_ms() < end;)
+        first();
+    sp_end(region);
+}
+
+static void *help(void *unused)
+{
+    pthread_setname_np(pthread_self(), "helper");
+    work(50);
+    return unused;
+}
+
+static void call(const char *name, long count)
+{
+    for (int region = sp_region(name); count > 0; count--) {
+        sp_begin(region);
+        sp_end(region);
+    }
+}
+
+static void serve(void (*spin)(void))
+{
+    int region = sp_region("serve");
+    for (struct pollfd orders = {0, POLLIN, 0}; poll(&orders, 1, 0) <= 0;) {
+        sp_begin(region);
+        for (int i = 0; i < 10; i++)
+            spin();
+        sp_end(region);
+    }
+}
+
+static void obey(const char *order, const char *argument)
+{
+    char name[32];
+    pthread_t thread;
+    if (!strcmp(order, "work"))
+        work(atof(argument));
+    if (!strcmp(order, "calls"))
+        call("tick", atol(argument));
+    if (!strcmp(order, "name"))
+        call(argument, 1);
+    for (int i = 0; !strcmp(order, "regions") && i < atoi(argument); i++)
+        call((snprintf(name, sizeof name, "region %d", i), name), 1);
+    if (!strcmp(order, "thread") && pthread_create(&thread, NULL, help, NULL) == 0)
+        pthread_join(thread, NULL);
+    if (!strcmp(order, "context"))
+        sp_create("other", 0);
+    if (!strcmp(order, "reset"))
+        sp_profiler_reset(sp_default_profiler());
+}
+
+int main(int argc, char **argv)
+{
+    char order[256];
+    setvbuf(stdin, NULL, _IONBF, 0);
+    sp_init("service", argc > 1 ? atoi(argv[1]) : 0);
+    while (fgets(order, sizeof order, stdin) && strcmp(order, "end\n") != 0) {
+        order[strcspn(order, "\n")] = '\0';
+        char *argument = strchr(order, ' ');
+        if (argument)
+            *argument++ = '\0';
+        obey(order, argument ? argument : "");
+        printf("done\n");
+        fflush(stdout);
+        if (!strcmp(order, "first") || !strcmp(order, "second"))
+            serve(order[0] == 'f' ? first : second);
+    }
+    return sp_finalize();
+}
