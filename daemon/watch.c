@@ -148,7 +148,7 @@ const GPtrArray *sp_watch_slices(const SpWatch *watch)
 
 SpProfile *sp_watch_profile(const SpWatch *watch, double seconds)
 {
-    g_autoptr(SpWindow) window = sp_window_new(sp_span_ending(watch->slices, seconds));
+    g_autoptr(SpWindow) window = sp_window_new(sp_period_ending(watch->slices, seconds));
     sp_window_add_all(window, watch->slices);
     return sp_window_take_profile(window);
 }

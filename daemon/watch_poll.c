@@ -8,7 +8,7 @@
 /* After a long time without a poll, the samples are dealt into slices of about a second. */
 typedef struct {
     SpWatch *watch;
-    SpSpan span;
+    SpPeriod period;
     gint64 to_unix_ns; /* added to a monotonic time */
     bool is_first;
     guint count;
@@ -59,15 +59,15 @@ static SpProfile *profile_new(const SpProgram *program)
 
 static gint64 slice_start(const Round *round, guint index)
 {
-    gint64 step_ns = (round->span.to_ns - round->span.from_ns) / round->count;
-    return index < round->count ? round->span.from_ns + step_ns * index : round->span.to_ns;
+    gint64 step_ns = (round->period.to_ns - round->period.from_ns) / round->count;
+    return index < round->count ? round->period.from_ns + step_ns * index : round->period.to_ns;
 }
 
 static SpProfile *place_sample(void *user, const struct sp_stored_sample *sample)
 {
     Round *round = user;
     SpProgram *program = &round->watch->program;
-    gint64 offset_ns = sample->time_ns + round->to_unix_ns - round->span.from_ns;
+    gint64 offset_ns = sample->time_ns + round->to_unix_ns - round->period.from_ns;
     if (offset_ns < 0 && round->is_first)
         return NULL;
     round->samples.count++;
@@ -78,7 +78,7 @@ static SpProfile *place_sample(void *user, const struct sp_stored_sample *sample
                                  : &program->no_region;
     counts->samples++;
     counts->sampled_ns += (gint64)MIN(sample->weight, (guint64)(SP_LATEST_NS - counts->sampled_ns));
-    gint64 index = offset_ns / (slice_start(round, 1) - round->span.from_ns);
+    gint64 index = offset_ns / (slice_start(round, 1) - round->period.from_ns);
     return round->profiles[CLAMP(index, 0, round->count - 1)];
 }
 
@@ -97,8 +97,8 @@ static void begin_round(Round *round)
         from_ns = MIN(from_ns, now_ns - round->to_unix_ns) + round->to_unix_ns;
     }
     /* Slices follow each other even if the clock is set back. */
-    round->span = (SpSpan){from_ns, MAX(now_ns, from_ns + SP_MICROSECOND)};
-    round->count = (guint)CLAMP((round->span.to_ns - from_ns) / SP_SECOND, 1, SP_WATCH_SECONDS);
+    round->period = (SpPeriod){from_ns, MAX(now_ns, from_ns + SP_MICROSECOND)};
+    round->count = (guint)CLAMP((round->period.to_ns - from_ns) / SP_SECOND, 1, SP_WATCH_SECONDS);
     for (guint i = 0; i < round->count; i++)
         round->profiles[i] = profile_new(&watch->program);
 }
@@ -125,8 +125,9 @@ static GBytes *cut_slice(Round *round, guint index)
     };
     if (index + 1 == round->count) {
         header.flags = program->state == SP_PROGRAM_RUNNING ? SP_SLICE_RUNNING : 0;
-        header.counted_from_ns = round->is_first ? MIN(program->start_unix_ns, round->span.from_ns)
-                                                 : round->span.from_ns;
+        header.counted_from_ns = round->is_first
+                                     ? MIN(program->start_unix_ns, round->period.from_ns)
+                                     : round->period.from_ns;
         sp_watch_count(watch, &round->samples, &header, profile);
     }
     sp_sample_tail_name_threads(watch->samples, profile);
@@ -161,9 +162,9 @@ guint sp_watch_poll(SpWatch *watch)
                     sp_sample_tail_tally(watch->samples, watch->program.journal_path,
                                          &watch->catalog, place_sample, &round);
     round.samples.has_gap = !is_whole && !round.is_first;
-    forget_old_slices(watch, round.span.to_ns);
+    forget_old_slices(watch, round.period.to_ns);
     for (guint i = 0; i < round.count; i++)
         g_ptr_array_add(watch->slices, cut_slice(&round, i));
-    watch->polled_ns = round.span.to_ns;
+    watch->polled_ns = round.period.to_ns;
     return round.count;
 }

@@ -3,32 +3,32 @@
 #include "profile/input.h"
 
 struct SpWindow {
-    SpSpan span, covered;
+    SpPeriod period, covered;
     SpProfile *profile;
     bool has_run;
     SpSliceHeader run; /* the sum of the slices of the last process */
     gint64 counted_to_ns;
 };
 
-bool sp_span_takes(SpSpan span, const SpSliceHeader *slice)
+bool sp_period_takes(SpPeriod period, const SpSliceHeader *slice)
 {
     gint64 middle_ns = slice->from_ns + (slice->to_ns - slice->from_ns) / 2;
-    return span.from_ns <= middle_ns && middle_ns < span.to_ns;
+    return period.from_ns <= middle_ns && middle_ns < period.to_ns;
 }
 
-SpSpan sp_span_ending(const GPtrArray *slices, double seconds)
+SpPeriod sp_period_ending(const GPtrArray *slices, double seconds)
 {
     SpSliceHeader last;
     if (!slices->len || !sp_slice_header_of(slices->pdata[slices->len - 1], &last))
-        return (SpSpan){0, 0};
+        return (SpPeriod){0, 0};
     gint64 length_ns = (gint64)MIN(seconds * 1e9, (double)last.to_ns);
-    return (SpSpan){MIN(last.to_ns - length_ns, last.from_ns), last.to_ns};
+    return (SpPeriod){MIN(last.to_ns - length_ns, last.from_ns), last.to_ns};
 }
 
-SpWindow *sp_window_new(SpSpan span)
+SpWindow *sp_window_new(SpPeriod period)
 {
     SpWindow *window = g_new0(SpWindow, 1);
-    window->span = span;
+    window->period = period;
     window->profile = sp_profile_new();
     return window;
 }
@@ -122,7 +122,7 @@ static void add_state(SpSliceHeader *run, const SpSliceHeader *slice)
 void sp_window_add(SpWindow *window, const void *bytes, gsize size)
 {
     SpSliceHeader slice;
-    if (!sp_slice_header(bytes, size, &slice) || !sp_span_takes(window->span, &slice))
+    if (!sp_slice_header(bytes, size, &slice) || !sp_period_takes(window->period, &slice))
         return;
     if (!window->has_run || slice.run_id != window->run.run_id)
         begin_run(window, &slice);
@@ -133,9 +133,9 @@ void sp_window_add(SpWindow *window, const void *bytes, gsize size)
     if (counts)
         add_counts(window, &slice);
     add_state(&window->run, &slice);
-    SpSpan *covered = &window->covered;
-    *covered = (SpSpan){covered->to_ns ? MIN(covered->from_ns, slice.from_ns) : slice.from_ns,
-                        MAX(covered->to_ns, slice.to_ns)};
+    SpPeriod *covered = &window->covered;
+    *covered = (SpPeriod){covered->to_ns ? MIN(covered->from_ns, slice.from_ns) : slice.from_ns,
+                          MAX(covered->to_ns, slice.to_ns)};
     if (!sp_slice_add(bytes, size, counts, window->profile, last_process(window)))
         sp_profile_warn(window->profile, "Part of the history of pid %d is damaged, and left out.",
                         slice.pid);
@@ -148,7 +148,7 @@ void sp_window_add_all(SpWindow *window, const GPtrArray *slices)
                       g_bytes_get_size(slices->pdata[i]));
 }
 
-SpSpan sp_window_covered(const SpWindow *window)
+SpPeriod sp_window_covered(const SpWindow *window)
 {
     return window->covered;
 }

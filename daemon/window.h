@@ -8,7 +8,7 @@
 /* In ns since 1970. */
 typedef struct {
     gint64 from_ns, to_ns;
-} SpSpan;
+} SpPeriod;
 
 static inline gint64 sp_unix_now_ns(void)
 {
@@ -16,24 +16,24 @@ static inline gint64 sp_unix_now_ns(void)
 }
 
 /* A slice belongs to the window that holds its middle, so windows that touch share none. */
-bool sp_span_takes(SpSpan span, const SpSliceHeader *slice);
+bool sp_period_takes(SpPeriod period, const SpSliceHeader *slice);
 
 /* The last seconds of an array of slices (GBytes). It takes the last slice at least. */
-SpSpan sp_span_ending(const GPtrArray *slices, double seconds);
+SpPeriod sp_period_ending(const GPtrArray *slices, double seconds);
 
 typedef struct SpWindow SpWindow;
 
-SpWindow *sp_window_new(SpSpan span);
+SpWindow *sp_window_new(SpPeriod period);
 void sp_window_free(SpWindow *window);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpWindow, sp_window_free)
 
 /* Each run's slices must come together and in order, and runs by rank. Each run becomes a process.
- * Slices outside the span, and those that repeat a stretch, are passed over. */
+ * Slices outside the period, and those that repeat a stretch, are passed over. */
 void sp_window_add(SpWindow *window, const void *slice, gsize size);
 /* The same for an array of GBytes. */
 void sp_window_add_all(SpWindow *window, const GPtrArray *slices);
 /* From the start of the first slice taken to the end of the last; zeros if there was none. */
-SpSpan sp_window_covered(const SpWindow *window);
+SpPeriod sp_window_covered(const SpWindow *window);
 
 /* One of these ends the adding. The profile is not symbolized, and has no process if no slice was
  * taken. The slice is for a window of one run, and NULL if none was taken. */
