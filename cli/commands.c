@@ -13,6 +13,9 @@
     VERB(report) \
     VERB(plot) \
     VERB(export) \
+    VERB(ps) \
+    VERB(top) \
+    VERB(control) \
     VERB(help)
 // clang-format on
 

@@ -3,6 +3,7 @@ cli_sources = files(
   'annotate.c',
   'command.c',
   'commands.c',
+  'control.c',
   'export.c',
   'help.c',
   'import_native.c',
@@ -13,8 +14,17 @@ cli_sources = files(
   'options.c',
   'plot.c',
   'plot_options.c',
+  'programs.c',
+  'ps.c',
   'recover.c',
   'report.c',
+  'top.c',
+  'top_page.c',
+  'top_regions.c',
+  'top_scene.c',
+  'top_screen.c',
+  'top_session.c',
+  'top_views.c',
   'tree_options.c',
   'runs.c',
   'output_folder.c',
@@ -31,10 +41,11 @@ preload_from_tool = run_command('realpath', '--canonicalize-missing', '--no-syml
   '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / preload_dir,
   check: true).stdout().strip()
 
+cli_dependencies = [tool_library, dependency('ncursesw')]
 cli_library = declare_dependency(
-  link_with: static_library('cli', cli_sources, dependencies: tool_library,
+  link_with: static_library('cli', cli_sources, dependencies: cli_dependencies,
                             c_args: '-DSP_PRELOAD_FROM_TOOL="@0@"'.format(preload_from_tool)),
-  dependencies: tool_library,
+  dependencies: cli_dependencies,
 )
 tool = executable('scope-profiler', 'main.c',
   dependencies: cli_library,

@@ -1,5 +1,6 @@
 # Watching running programs.
 tool_sources += files(
+  'control.c',
   'journal_tail.c',
   'live_files.c',
   'sample_tail.c',

@@ -19,6 +19,9 @@ typedef struct {
 /* {"schema", "by", "quality", "regions", ...}, as docs/native-lines.md describes. */
 json_t *sp_lines_json(const SpLinesReport *report);
 void sp_lines_print(const SpLinesReport *report, const SpTerminal *terminal);
+/* A header row, and then exactly one row for each of these SpLine pointers. */
+void sp_lines_print_rows(const SpLinesReport *report, const GPtrArray *lines,
+                         const SpTerminal *terminal);
 
 /* How many of `count` entries are within `top`. */
 guint sp_lines_shown(guint top, guint count);

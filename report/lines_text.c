@@ -316,15 +316,34 @@ static void print_unsampled(const SpLinesReport *report, const SpTerminal *termi
     }
 }
 
+/* The caller frees its table. */
+static Page page_for(const SpLinesReport *report, SpShortFiles *files, const SpTerminal *terminal)
+{
+    const SpLines *lines = report->lines;
+    Page page = {report, lines->profile, lines->options.by, files, NULL, false, 0, NULL};
+    page.wide = !terminal->width || terminal->width >= WIDE;
+    page.bar_width = page.wide ? 10 : 5;
+    page.table = table_new(&page);
+    return page;
+}
+
+void sp_lines_print_rows(const SpLinesReport *report, const GPtrArray *lines,
+                         const SpTerminal *terminal)
+{
+    g_autoptr(SpShortFiles) files = sp_short_files_new(report->lines->profile);
+    Page page = page_for(report, files, terminal);
+    for (guint i = 0; i < lines->len; i++)
+        add_line(&page, lines->pdata[i]);
+    sp_table_print(page.table, terminal, 2);
+    sp_table_free(page.table);
+}
+
 void sp_lines_print(const SpLinesReport *report, const SpTerminal *terminal)
 {
     const SpLines *lines = report->lines;
     g_autoptr(SpShortFiles) files = sp_short_files_new(lines->profile);
-    Page page = {report, lines->profile, lines->options.by, files, NULL, false, 0, NULL};
-    page.wide = !terminal->width || terminal->width >= WIDE;
-    page.bar_width = page.wide ? 10 : 5;
-    g_autoptr(SpTable) table = table_new(&page);
-    page.table = table;
+    Page page = page_for(report, files, terminal);
+    g_autoptr(SpTable) table = page.table;
     for (guint i = 0; i < lines->regions->len; i++) {
         page.region = sp_lines_region(lines, i);
         add_region(&page);

@@ -1,0 +1,181 @@
+"""top, in a real terminal: tmux, on a socket of the test's own."""
+
+import re
+import shlex
+import time
+
+import pytest
+from harness import TOOL, need
+from steered import FIRST, HELPER, SECOND, eventually, running
+
+
+@pytest.fixture(scope="module")
+def program(module_work):
+    return module_work.build("steered.c", "-pthread")
+
+
+class Terminal:
+    def __init__(self, work):
+        self.work = work
+
+    def tmux(self, *words, status=0):
+        socket = self.work.live / "tmux"
+        return self.work.run("tmux", "-u", "-S", socket, "-f", "/dev/null", *words, status=status)
+
+    def start(self, *arguments, variables=()):
+        top = shlex.join(map(str, ["env", "LC_ALL=C", *variables, TOOL, "top", *arguments]))
+        script = f"{top}; echo status $?; exec cat"
+        self.tmux("new-session", "-d", "-x", 100, "-y", 24, "sh", "-c", script)
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def resize(self, columns, rows):
+        self.tmux("resize-window", "-x", columns, "-y", rows)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p").stdout
+
+    def shows(self, *patterns, without=None):
+        """Waits for a screen that matches all patterns, and returns it."""
+
+        def matching():
+            screen = self.screen()
+            matches = all(re.search(pattern, screen, re.MULTILINE) for pattern in patterns)
+            return matches and not (without and re.search(without, screen)) and screen
+
+        return eventually(matching, self.screen)
+
+    def quit(self):
+        self.press("q")
+        self.shows("^status 0$", without="q quit")
+
+
+@pytest.fixture
+def terminal(work):
+    need("tmux")
+    terminal = Terminal(work)
+    yield terminal
+    terminal.tmux("kill-server", status=None)
+
+
+def leads(name, line):
+    return rf"^{name}  .*\n.* {line} "
+
+
+def test_a_change_of_hot_line_source_and_pause(work, program, terminal):
+    with running(work, program, "o1", sample_hz=1000) as steered:
+        terminal.start()
+        terminal.shows(f"^pid {steered.pid} · rank 3", leads("work", FIRST), "^open: outer")
+        terminal.press("Enter")
+        number = FIRST.split(":")[1]
+        terminal.shows(rf"% +{number} +BURN\(BURST\)", "void first_kernel", "esc back")
+        terminal.press("a")
+        terminal.shows(r" [0-9a-f]+  (imul|mul|madd)")
+        terminal.press("Escape")
+        terminal.shows("enter source")
+
+        terminal.press("Space")
+        paused = terminal.shows("PAUSED", "q quit")
+        steered.do("2")
+        eventually(lambda: FIRST not in work.tool("top", "--once").stdout)
+        assert terminal.screen() == paused
+        terminal.press("Space")
+        terminal.shows(leads("work", SECOND), without=f"PAUSED|{FIRST} ")
+
+        steered.finish()
+        terminal.shows("has finalized", leads("work", SECOND))
+        terminal.press("Enter")
+        terminal.shows("void second_kernel")
+        terminal.quit()
+
+
+def test_threads_sorting_selection_and_window(work, program, terminal):
+    with running(work, program, "t1", sample_hz=1000) as steered:
+        terminal.start(steered.pid)
+        terminal.shows(r"by samples(?s:.*)^work  (?s:.*)^aside  ", r"calls of .* · [\d,]+/s")
+        terminal.press("s", "s", "s")
+        terminal.shows(r"by name(?s:.*)^aside  (?s:.*)^work  ")
+        terminal.press("t")
+        terminal.shows(r"thread 0 \(steered", FIRST, without=HELPER)
+        terminal.press("t")
+        terminal.shows(r"thread 1 \(helper", HELPER, without=FIRST)
+        terminal.press("t", "s", "+", "+", "-", "f")
+        terminal.shows("last 5 s · all threads · by samples", "defined at")
+        terminal.press("?")
+        terminal.shows("sort regions by")
+        terminal.press("Left", "f", "Space")
+        screen = terminal.shows("PAUSED", leads("aside", HELPER), without="defined at")
+        lines = [row for row in screen.splitlines() if "±" in row]
+        place = next(index for index, row in enumerate(lines) if HELPER in row)
+        terminal.press(*["Down"] * place, "Enter")
+        terminal.shows(r"void \*help", "HELPER")
+        terminal.quit()
+
+
+def test_hostile_names_resizing_and_death(work, program, terminal):
+    with running(work, program, "Ox", sample_hz=1000) as steered:
+        terminal.start(steered.pid)
+        names = (r"^\\x1b\[2J\\x1b\]0;title\\x07%s%n\\x0arow", "^w{20,}…", r"^計算\\x0d +\\u009b")
+        terminal.shows(*names, r"^open: \\x1b\[31mopen\\x0a", "^pid")
+        assert terminal.tmux("display", "-p", "#{pane_title}").stdout != "title\n"
+        for columns, rows in ((1, 1), (7, 3), (40, 8)):
+            terminal.resize(columns, rows)
+            terminal.press("End", "Enter", "NPage", "Left", "Home", "?", "?")
+        assert len(terminal.shows("^pid .*…$", r"^enter source.*\n\Z").splitlines()) == 8
+        terminal.resize(200, 50)
+        assert len(terminal.shows(*names, "^w{120,}…", r"q quit\n\Z").splitlines()) == 50
+        steered.process.kill()
+        terminal.shows("ended without finalizing", *names)
+        terminal.quit()
+
+
+def test_choosing_a_program_that_is_not_sampled(work, program, terminal):
+    with running(work, program, "f") as one, running(work, program, "f") as two:
+        first, second = sorted((one, two), key=lambda steered: steered.pid)
+        done = work.tool("top", "--once", status=1)
+        assert f"{first.pid} " in done.stdout
+        assert "name the pid" in done.stderr
+
+        terminal.start()
+        terminal.shows("Choose a program", rf"^ *{first.pid} .* off ", rf"^ *{second.pid} ")
+        terminal.press("Down", "Enter")
+        advice = f"control {second.pid} start"
+        terminal.shows(f"^pid {second.pid} ", f"scope-profiler {advice}$", r"^brief +[\d,]+ +\d")
+        second.do("2")
+        work.tool(*advice.split(), "--timeout", 100)
+        terminal.shows(leads("work", SECOND), without="Not being sampled")
+        second.do("r")
+        terminal.shows(f"^pid {second.pid} · rank 4", without="finalized")
+        terminal.press("Escape")
+        terminal.shows("Choose a program", " again ")
+        terminal.quit()
+
+
+def test_waits_for_a_program(work, program, terminal):
+    assert "no profiled program" in work.tool("top", "--once", status=1).stderr
+    terminal.start()
+    terminal.shows("Waiting for one")
+    with running(work, program, "ce", sample_hz=1000):
+        terminal.shows("^pid ", leads("elsewhere", SECOND))
+        assert "2 contexts" in work.tool("top").stdout
+    terminal.quit()
+
+
+@pytest.mark.parametrize("kind", ["dumb", "no-such-terminal"])
+def test_a_terminal_that_cannot_be_drawn_on(terminal, kind):
+    terminal.start(variables=[f"TERM={kind}"])
+    terminal.shows(f"terminal of type '{kind}'", "^status 1$")
+
+
+def test_once_shows_the_last_seconds_alone(work, program):
+    with running(work, program, "1", sample_hz=1000) as steered:
+        steered.do("1" * 20 + "2" * 10)
+        time.sleep(2.5)
+        steered.do("2" * 10)
+        screen = work.tool("top", steered.pid, "--once", COLUMNS=80).stdout
+        assert re.search(leads("work", SECOND), screen, re.MULTILINE)
+        assert FIRST not in screen
+        assert "\033" not in screen
+        assert max(map(len, screen.splitlines())) <= 80
+        assert FIRST in work.tool("top", steered.pid, "--once", "--seconds", 60).stdout
