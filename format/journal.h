@@ -33,7 +33,9 @@ enum sp_chunk_kind {
     SP_CHUNK_THREAD = 5,
     SP_CHUNK_EVENTS = 6,
     SP_CHUNK_SAMPLES = 7,
-    SP_CHUNK_TOTALS = 8
+    SP_CHUNK_TOTALS = 8,
+    SP_CHUNK_INTERVALS = 16, /* tasks.h */
+    SP_CHUNK_ROWS = 17       /* rows.h */
 };
 
 /* `size` bytes of payload follow, unpadded. */

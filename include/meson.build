@@ -5,6 +5,8 @@ public_headers = files(
   'scope_profiler_bindings.h',
   'scope_profiler_embed.h',
   'scope_profiler_mpi.hpp',
+  'scope_profiler_rows.h',
+  'scope_profiler_tasks.h',
 )
 install_headers(public_headers, subdir: 'scope-profiler')
 install_data('scope_profiler.f90', install_dir: get_option('datadir') / 'scope-profiler' / 'fortran')

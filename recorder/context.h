@@ -7,6 +7,7 @@
 
 #include "format/samples.h"
 #include "recorder/arena.h"
+#include "recorder/tables.h"
 #include "sampler/guard.h"
 #include "scope_profiler.h"
 #include "scope_profiler_embed.h"
@@ -145,6 +146,7 @@ struct sp_profiler {
     struct sp_paths paths;
     struct sp_arena heap;
     struct sp_session session;
+    struct sp_tables tables;
     struct sp_lane *lane_hints[256]; /* by tid */
     char scratch[2][SP_PATH_MAX];    /* locked; the handler's stack is too small for paths */
 };

@@ -106,6 +106,7 @@ SP_LOCAL void sp_after_fork_in_child(void)
         /* The program's allocator may be locked by a thread that is gone. */
         if (!profiler->lender.allocate)
             sp_arena_clear(&profiler->session.live);
+        sp_tables_clear(profiler, true);
         memset(&profiler->session, 0, sizeof profiler->session);
         sp_session_init(profiler);
         sp_lanes_enter_child(profiler, sp_held_lane(profiler));

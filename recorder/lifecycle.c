@@ -159,6 +159,7 @@ SP_LOCAL int sp_context_forget(sp_profiler *profiler)
     for (uint32_t id = 0; id < profiler->region_count; id++)
         SP_POKE(sp_region_by_id(profiler, (int)id)->uncounted, 0);
     sp_recent_forget(profiler);
+    sp_tables_reset(profiler);
     if (!header || !sp_context_is_active(profiler) || profiler->options.statistics_only)
         return SP_OK;
 

@@ -17,6 +17,7 @@ SP_INTERNAL void sp_context_unref(sp_profiler *profiler)
     *link = profiler->next;
     sp_sampler_resume();
     sp_arena_clear(&profiler->session.live);
+    sp_tables_clear(profiler, false);
     sp_arena_clear(&profiler->heap);
     const struct sp_lender lender = profiler->lender;
     sp_pages_free_to(&lender, profiler, sizeof *profiler);

@@ -47,9 +47,8 @@ struct sp_projection {
     struct sp_column_plan plan;
 };
 
-/* Spills everything, and takes a descriptor of its own to read the journal by, unlocked. */
-SP_LOCAL int sp_projection_start(sp_profiler *profiler, struct sp_projection *projection,
-                                 bool is_last)
+SP_INTERNAL int sp_results_take_journal(sp_profiler *profiler, struct sp_journal_bytes *bytes,
+                                        bool is_last)
 {
     struct sp_session *session = &profiler->session;
     struct sp_guard guard;
@@ -63,9 +62,9 @@ SP_LOCAL int sp_projection_start(sp_profiler *profiler, struct sp_projection *pr
             __atomic_fetch_and(&session->header->status.flags, ~(uint32_t)SP_STATUS_FINALIZED,
                                __ATOMIC_RELAXED);
     }
-    projection->bytes.file_size = session->journal.size;
-    projection->bytes.fd = error ? -1 : fcntl(session->journal.fd, F_DUPFD_CLOEXEC, 0);
-    if (!error && projection->bytes.fd < 0)
+    bytes->file_size = session->journal.size;
+    bytes->fd = error ? -1 : fcntl(session->journal.fd, F_DUPFD_CLOEXEC, 0);
+    if (!error && bytes->fd < 0)
         error = errno;
     sp_context_unlock(profiler, &guard);
     return error;
@@ -107,11 +106,13 @@ SP_LOCAL int sp_projection_write(sp_profiler *profiler, struct sp_projection *pr
     return error;
 }
 
-SP_LOCAL bool sp_journal_holds_more(const struct sp_projection *projection)
+SP_LOCAL bool sp_journal_holds_more(const sp_profiler *profiler,
+                                    const struct sp_projection *projection)
 {
     const struct sp_status_chunk *status = &projection->catalog.status;
 
     return status->requested_hz || projection->plan.threaded ||
+           sp_tables_hold_data(&profiler->tables) ||
            (status->flags & (SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED));
 }
 
@@ -126,7 +127,8 @@ SP_LOCAL void sp_results_tidy(sp_profiler *profiler, const struct sp_projection 
     if (!error)
         sp_journal_file_drop_earlier(profiler);
     if (is_last &&
-        (error ? !journal->size : !sp_journal_holds_more(projection) && !profiler->paths.under_run))
+        (error ? !journal->size
+               : !sp_journal_holds_more(profiler, projection) && !profiler->paths.under_run))
         sp_journal_file_remove(profiler);
     if (is_last && (projection->bytes.fd >= 0 || !journal->size))
         sp_session_remove_live_file(profiler);
@@ -140,7 +142,7 @@ SP_LOCAL int sp_results_write(sp_profiler *profiler, bool is_last)
     struct sp_projection projection;
 
     memset(&projection, 0, sizeof projection);
-    int error = sp_projection_start(profiler, &projection, is_last);
+    int error = sp_results_take_journal(profiler, &projection.bytes, is_last);
     if (!error) {
         error = sp_projection_write(profiler, &projection);
         close(projection.bytes.fd);

@@ -17,5 +17,9 @@ struct sp_writing {
 /* False if this thread is writing already, and a signal handler has interrupted it. */
 SP_INTERNAL bool sp_writing_begin(sp_profiler *profiler, struct sp_writing *writing);
 SP_INTERNAL void sp_writing_end(sp_profiler *profiler, const struct sp_writing *writing);
+/* Spills everything, and takes a descriptor of its own to read the journal by, unlocked. Returns 0
+ * or an errno value. Context: writing. */
+SP_INTERNAL int sp_results_take_journal(sp_profiler *profiler, struct sp_journal_bytes *bytes,
+                                        bool is_last);
 
 #endif

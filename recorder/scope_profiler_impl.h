@@ -15,7 +15,12 @@
 #include "scope_profiler.h"
 
 /* What several variants below include comes first, so that the join copies it once. */
+#include "format/keyed.c"
 #include "format/launch.h"
+#include "format/result_folder.c"
+#include "format/rows.c"
+#include "format/task_export.c"
+#include "format/tasks.c"
 #include "sampler/capture.h"
 #include "sampler/host.h"
 #include "sampler/modules.h"
@@ -70,6 +75,7 @@
 
 #include "recorder/api.c"
 #include "recorder/api_calls.c"
+#include "recorder/api_tasks.c"
 #include "recorder/arena.c"
 #include "recorder/bindings.c"
 #include "recorder/clock.c"
@@ -91,10 +97,12 @@
 #include "recorder/sink.c"
 #include "recorder/spill.c"
 #include "recorder/sweep.c"
+#include "recorder/tables.c"
 
 /* With this macro the headers of these functions define stand-ins. */
 #ifndef SP_DISABLE_PROFILING
 #include "recorder/api_embed.c"
+#include "recorder/api_rows.c"
 #include "recorder/summary.c"
 #endif
 

@@ -61,12 +61,17 @@ SP_LOCAL uint64_t sp_disk_room(const sp_profiler *profiler, unsigned percent)
     return allowed > spent ? allowed - spent : 0;
 }
 
+SP_INTERNAL uint64_t sp_spill_room_for_intervals(const sp_profiler *profiler)
+{
+    return sp_disk_room(profiler,
+                        profiler->sampled ? SP_CALLS_SHARE_BESIDE_SAMPLES : SP_CALLS_SHARE);
+}
+
 SP_LOCAL uint64_t sp_events_room(const sp_profiler *profiler)
 {
     if (SP_PEEK(profiler->session.header->status.flags) & SP_STATUS_LIMIT_REACHED)
         return 0;
-    unsigned share = profiler->sampled ? SP_CALLS_SHARE_BESIDE_SAMPLES : SP_CALLS_SHARE;
-    return sp_disk_room(profiler, share) / sp_event_byte_cost(profiler);
+    return sp_spill_room_for_intervals(profiler) / sp_event_byte_cost(profiler);
 }
 
 /* `beside` is the bytes of events that may go in the same spill. */
@@ -131,6 +136,8 @@ SP_INTERNAL int sp_spill(sp_profiler *profiler, struct sp_live_lane *lane, enum 
         return 0;
     int error = sp_journal_file_ready(profiler);
     sp_session_update(profiler);
+    if (!error && !lane)
+        sp_tables_spill(profiler, always);
     if (!error)
         error = sp_spill_to_file(profiler, lane, always && was_lossy);
     if (!error && always && !was_lossy && sp_calls_may_be_missing(profiler))

@@ -20,6 +20,8 @@ SP_INTERNAL void sp_make_room(sp_profiler *profiler, struct sp_live_lane *lane,
                               struct sp_live_ring *ring);
 /* Drops what the ring holds, and records why. */
 SP_INTERNAL void sp_drop_ring(sp_profiler *profiler, struct sp_live_ring *ring, int spill_error);
+/* Bytes of disk that single calls and intervals may still take. */
+SP_INTERNAL uint64_t sp_spill_room_for_intervals(const sp_profiler *profiler);
 /* Once for each context. Context: any. */
 SP_INTERNAL void sp_warn_of_writing(sp_profiler *profiler, const char *path, int error);
 

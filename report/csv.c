@@ -1,23 +1,16 @@
 #include "report/csv.h"
 
-#include <glib.h>
-#include <stdbool.h>
-#include <string.h>
+#include "format/csv_cells.h"
 
-static bool starts_formula(const char *text)
-{
-    const char *first = text + strspn(text, " \n");
-    return *first && strchr("=+-@\t\r", *first);
-}
+#include <glib.h>
 
 void sp_csv_text(FILE *out, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
-    /* Some spreadsheets also split at semicolons, tabs or spaces. */
-    bool quoted = strpbrk(valid, "\",; \t\r\n") != NULL;
+    bool quoted = sp_csv_needs_quotes(valid);
     if (quoted)
         putc('"', out);
-    if (starts_formula(valid))
+    if (sp_csv_starts_formula(valid))
         putc('\'', out);
     for (const char *at = valid; *at; at++) {
         if (*at == '"')
