@@ -1,5 +1,7 @@
 #include "format/drain.h"
 
+#include "format/counters.h"
+
 #include <string.h>
 
 #define SP_DRAIN_TRIES 4
@@ -156,6 +158,32 @@ SP_LOCAL void sp_drain_totals(struct sp_drain *drain, const struct sp_live_lane 
     }
 }
 
+SP_LOCAL void sp_drain_counts(struct sp_drain *drain, const struct sp_live_lane *lane)
+{
+    struct sp_live_counts shape;
+    const struct sp_count *table = sp_live_counts_of(drain->view, lane, &shape);
+    uint32_t thread = SP_PEEK(lane->thread.id);
+
+    if (!table || !(shape.due || (drain->parts & (SP_DRAIN_TOTALS | SP_DRAIN_COUNTS))))
+        return;
+    for (uint32_t at = 0, end = shape.capacity * shape.counters; at < end;) {
+        struct sp_counts_chunk header = {thread, 0};
+        uint8_t *payload =
+            sp_drain_room(drain, sizeof header + SP_TOTALS_PER_CHUNK * sizeof *table);
+        for (; at < end && header.count < SP_TOTALS_PER_CHUNK; at++) {
+            struct sp_count count = sp_count_peek(&table[at]);
+            count.region = at / shape.counters;
+            count.counter = at % shape.counters;
+            if (count.calls)
+                memcpy(payload + sizeof header + header.count++ * sizeof count, &count,
+                       sizeof count);
+        }
+        memcpy(payload, &header, sizeof header);
+        if (header.count && thread == SP_PEEK(lane->thread.id))
+            sp_drain_seal(drain, SP_CHUNK_COUNTS, sizeof header + header.count * sizeof *table);
+    }
+}
+
 SP_LOCAL void sp_drain_lane(struct sp_drain *drain, struct sp_live_lane *lane, bool from_start)
 {
     uint32_t edition = SP_PEEK(lane->thread_edition);
@@ -168,6 +196,7 @@ SP_LOCAL void sp_drain_lane(struct sp_drain *drain, struct sp_live_lane *lane, b
     sp_drain_ring(drain, lane, &lane->samples, SP_DRAIN_SAMPLES);
     if (drain->parts & SP_DRAIN_TOTALS)
         sp_drain_totals(drain, lane);
+    sp_drain_counts(drain, lane);
 }
 
 SP_LOCAL struct sp_live_lane *sp_drain_next_lane(const struct sp_drain *drain,
@@ -179,7 +208,7 @@ SP_LOCAL struct sp_live_lane *sp_drain_next_lane(const struct sp_drain *drain,
 }
 
 SP_INTERNAL void sp_drain_read_status(const struct sp_live_header *header,
-                                   struct sp_status_chunk *status)
+                                      struct sp_status_chunk *status)
 {
     const struct sp_status_chunk *live = &header->status;
     /* Acquire: pairs with the release of anchor_count in sp_session_add_anchor. */

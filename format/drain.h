@@ -14,7 +14,8 @@ enum sp_drain_part {
     SP_DRAIN_TOTALS = 4,
     SP_DRAIN_FROM_START = 8, /* the journal's header and all notes, as for an empty journal */
     SP_DRAIN_FROM_SYNC = 16, /* streams from their latest sync, if that is before their tail */
-    SP_DRAIN_STAGE = 32      /* note how far it got, for sp_drain_commit; for the owner alone */
+    SP_DRAIN_STAGE = 32,     /* note how far it got, for sp_drain_commit; for the owner alone */
+    SP_DRAIN_COUNTS = 64     /* of events; the totals bring them too */
 };
 
 struct sp_drain {

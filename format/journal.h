@@ -34,6 +34,9 @@ enum sp_chunk_kind {
     SP_CHUNK_EVENTS = 6,
     SP_CHUNK_SAMPLES = 7,
     SP_CHUNK_TOTALS = 8,
+    SP_CHUNK_COUNTERS = 9, /* this and the next are in counters.h */
+    SP_CHUNK_COUNTS = 10,
+    SP_CHUNK_GROUPS = 11,
     SP_CHUNK_INTERVALS = 16, /* tasks.h */
     SP_CHUNK_ROWS = 17       /* rows.h */
 };
@@ -80,7 +83,8 @@ struct sp_process_chunk {
 SP_ASSERT(process_chunk_size, sizeof(struct sp_process_chunk) == 64);
 
 enum sp_engine { SP_ENGINE_NONE, SP_ENGINE_PERF, SP_ENGINE_TIMER, SP_ENGINE_PORTABLE };
-enum sp_sample_clock { SP_SAMPLE_CLOCK_CPU, SP_SAMPLE_CLOCK_WALL };
+/* From SP_SAMPLE_CLOCK_EVENT on come the events of counters.h. Weights are then counts, not ns. */
+enum sp_sample_clock { SP_SAMPLE_CLOCK_CPU, SP_SAMPLE_CLOCK_WALL, SP_SAMPLE_CLOCK_EVENT = 16 };
 
 enum sp_status_flag {
     SP_STATUS_FINALIZED = 1,
@@ -127,6 +131,14 @@ struct sp_region_chunk {
 };
 SP_ASSERT(region_chunk_size, sizeof(struct sp_region_chunk) == 16);
 
+/* The region's comma-separated groups follow. A later chunk with the same region replaces it. */
+struct sp_groups_chunk {
+    uint32_t region;
+    uint32_t was_off; /* at some time, so calls may be missing */
+    uint32_t size;
+};
+#define SP_MAX_GROUPS_SIZE 1024
+
 enum sp_module_flag { SP_MODULE_MAIN = 1, SP_MODULE_VDSO = 2 };
 
 /* The path follows. Ids count from 1 and may have gaps. A run-time address is `bias` plus the
@@ -161,10 +173,11 @@ SP_ASSERT(stream_chunk_size, sizeof(struct sp_stream_chunk) == 16);
 /* What one lane has seen of one region, in ticks. It is exact even where calls were dropped. */
 struct sp_totals {
     uint64_t finished, total, exclusive, shortest, longest;
-    uint32_t depth;  /* timed calls open now */
+    uint32_t depth;  /* timed calls open now; in the live file, plus SP_DEPTH_OFF */
     uint32_t region; /* in the journal only */
 };
 SP_ASSERT(totals_size, sizeof(struct sp_totals) == 48);
+#define SP_DEPTH_OFF (1u << 31) /* the region's groups are switched off */
 
 /* A copy of totals that their thread may be changing. */
 SP_INLINE struct sp_totals sp_totals_peek(const struct sp_totals *totals)
@@ -174,7 +187,7 @@ SP_INLINE struct sp_totals sp_totals_peek(const struct sp_totals *totals)
                              SP_PEEK(totals->exclusive),
                              SP_PEEK(totals->shortest),
                              SP_PEEK(totals->longest),
-                             SP_PEEK(totals->depth),
+                             SP_PEEK(totals->depth) & ~SP_DEPTH_OFF,
                              0};
     return copy;
 }
@@ -184,6 +197,12 @@ SP_INLINE struct sp_totals sp_totals_peek(const struct sp_totals *totals)
 struct sp_totals_chunk {
     uint32_t lane, count;
 };
+
+/* A .sps file would pass samples of an event off as time. */
+SP_INLINE bool sp_status_suits_sps(const struct sp_status_chunk *status)
+{
+    return status->requested_hz && status->sample_clock < SP_SAMPLE_CLOCK_EVENT;
+}
 
 /* Context: any. */
 SP_INTERNAL uint64_t sp_checksum(uint64_t seed, const void *data, size_t size);

@@ -41,7 +41,8 @@ SP_ASSERT(live_lane_size, sizeof(struct sp_live_lane) == 192);
 
 /* `capacity` struct sp_totals follow, by region id. */
 struct sp_live_totals {
-    uint64_t capacity, reserved;
+    uint64_t capacity;
+    uint64_t counts; /* a struct sp_live_counts */
 };
 
 /* A chunk that the journal needs once, such as a region's name. Its payload follows. */

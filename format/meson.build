@@ -3,6 +3,7 @@ format_sources = files(
   'catalog.c',
   'checksum.c',
   'columns.c',
+  'counters.c',
   'drain.c',
   'emitter.c',
   'files.c',

@@ -14,6 +14,8 @@
 #include "scope_profiler.h"
 #include "scope_profiler_bindings.h"
 #include "scope_profiler_embed.h"
+#include "scope_profiler_groups.h"
+#include "scope_profiler_typed.hpp"
 
 #ifdef SP_HEADER_ONLY
 // Its slow paths are `inline` for linkage and `noinline` for speed, which GCC takes for a mistake.
@@ -192,6 +194,11 @@ class ProfileScope
         : scope_(sp_site_begin(profiler, &site, name))
     {
     }
+    ProfileScope(sp_profiler *profiler, const char *name, sp_site &site,
+                 const char *groups) noexcept
+        : scope_(sp_site_begin_in_groups(profiler, &site, name, groups))
+    {
+    }
     ProfileScope(const ProfileScope &) = delete;
     ProfileScope &operator=(const ProfileScope &) = delete;
 
@@ -228,6 +235,10 @@ template <std::size_t N> constexpr bool is_literal(const char (&spelling)[N])
 #define SP_PROFILE_SCOPE_CTX(profiler, name) static_cast<void>(0)
 #define SP_PROFILE_FUNCTION() static_cast<void>(0)
 #define SP_PROFILE_FUNCTION_CTX(profiler) static_cast<void>(0)
+#define SP_PROFILE_SCOPE_IN(name, groups) static_cast<void>(0)
+#define SP_PROFILE_SCOPE_IN_CTX(profiler, name, groups) static_cast<void>(0)
+#define SP_PROFILE_FUNCTION_IN(groups) static_cast<void>(0)
+#define SP_PROFILE_FUNCTION_IN_CTX(profiler, groups) static_cast<void>(0)
 
 #else
 
@@ -242,17 +253,32 @@ template <std::size_t N> constexpr bool is_literal(const char (&spelling)[N])
 #endif
 
 // The lambda keeps this one declaration, so that it is right as the body of an if or a loop.
-#define SP_DETAIL_SCOPE(profiler, name, fixed_name)                                                \
-    const ::sp::ProfileScope SP_DETAIL_VARIABLE(__LINE__)((profiler), (name), []() -> sp_site & {  \
+#define SP_DETAIL_SITE(fixed_name)                                                                 \
+    []() -> sp_site & {                                                                            \
         static sp_site sp_this_site = {__FILE__, __LINE__, (fixed_name), 0};                       \
         return sp_this_site;                                                                       \
-    }())
+    }()
+#define SP_DETAIL_SCOPE(profiler, name, fixed_name)                                                \
+    const ::sp::ProfileScope SP_DETAIL_VARIABLE(__LINE__)((profiler), (name),                      \
+                                                          SP_DETAIL_SITE(fixed_name))
+#define SP_DETAIL_SCOPE_IN(profiler, name, fixed_name, groups)                                     \
+    const ::sp::ProfileScope SP_DETAIL_VARIABLE(__LINE__)((profiler), (name),                      \
+                                                          SP_DETAIL_SITE(fixed_name), (groups))
 
 #define SP_PROFILE_SCOPE_CTX(profiler, name)                                                       \
     SP_DETAIL_SCOPE(profiler, name, SP_DETAIL_IS_LITERAL(name))
 #define SP_PROFILE_SCOPE(name) SP_PROFILE_SCOPE_CTX(::sp_default_profiler(), name)
 #define SP_PROFILE_FUNCTION_CTX(profiler) SP_DETAIL_SCOPE(profiler, SP_DETAIL_FUNCTION, true)
 #define SP_PROFILE_FUNCTION() SP_PROFILE_FUNCTION_CTX(::sp_default_profiler())
+
+// The same for a region in groups, such as "io,solver".
+#define SP_PROFILE_SCOPE_IN_CTX(profiler, name, groups)                                            \
+    SP_DETAIL_SCOPE_IN(profiler, name, SP_DETAIL_IS_LITERAL(name), groups)
+#define SP_PROFILE_SCOPE_IN(name, groups)                                                          \
+    SP_PROFILE_SCOPE_IN_CTX(::sp_default_profiler(), name, groups)
+#define SP_PROFILE_FUNCTION_IN_CTX(profiler, groups)                                               \
+    SP_DETAIL_SCOPE_IN(profiler, SP_DETAIL_FUNCTION, true, groups)
+#define SP_PROFILE_FUNCTION_IN(groups) SP_PROFILE_FUNCTION_IN_CTX(::sp_default_profiler(), groups)
 
 #endif
 

@@ -18,6 +18,9 @@ typedef struct sp_site {
 } sp_site;
 
 SP_API sp_scope sp_site_begin(sp_profiler *profiler, sp_site *site, const char *name);
+/* The region joins the groups when the site first meets it. */
+SP_API sp_scope sp_site_begin_in_groups(sp_profiler *profiler, sp_site *site, const char *name,
+                                        const char *groups);
 /* Like sp_scope_end, but never refused: a destructor cannot try again later. */
 SP_API void sp_scope_close(sp_scope *scope);
 

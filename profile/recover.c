@@ -131,7 +131,7 @@ static bool write_outputs(Run *run, GError **error)
         sp_journal_succeeded(sp_catalog_load(&run->catalog, &run->bytes), run->journal, error) &&
         write_output(run, status->flags & SP_STATUS_WANTS_HDF5 ? ".h5" : ".spt", write_calls,
                      error) &&
-        (!status->requested_hz || write_output(run, ".sps", write_samples, error));
+        (!sp_status_suits_sps(status) || write_output(run, ".sps", write_samples, error));
     sp_catalog_clear(&run->catalog);
     close(run->bytes.fd);
     return ok;

@@ -1,4 +1,5 @@
 /* The public functions that begin and end calls. Context: any thread. */
+#include "recorder/groups.h"
 #include "recorder/marks.h"
 #include "recorder/process.h"
 #include "recorder/regions.h"
@@ -22,28 +23,42 @@ SP_LOCAL SP_NOINLINE void sp_end_on(struct sp_lane *lane, int region)
 }
 
 /* These keep the hot functions free of stack frames. */
-SP_LOCAL SP_NOINLINE void sp_begin_otherwise(int region)
+SP_LOCAL SP_NOINLINE void sp_begin_slowly(int region)
 {
     struct sp_lane *lane = sp_own_default_lane();
     if (lane)
         sp_lane_begin_slowly(lane, region);
 }
 
-SP_LOCAL SP_NOINLINE void sp_end_otherwise(int region)
+SP_LOCAL SP_NOINLINE void sp_end_slowly(int region)
 {
     struct sp_lane *lane = sp_own_default_lane();
     if (lane)
         sp_lane_end_slowly(lane, region);
 }
 
+SP_LOCAL SP_NOINLINE void sp_begin_otherwise(int region)
+{
+    if (!sp_lane_begin_off(sp_held.of_default, region))
+        sp_begin_slowly(region);
+}
+
+SP_LOCAL SP_NOINLINE void sp_end_otherwise(int region)
+{
+    if (!sp_lane_end_off(sp_held.of_default, region))
+        sp_end_slowly(region);
+}
+
 SP_LOCAL SP_NOINLINE void sp_profiler_begin_otherwise(sp_profiler *profiler, int region)
 {
-    sp_begin_on(sp_own_lane(profiler), region);
+    if (!sp_lane_begin_off(sp_last_lane_if_of(profiler), region))
+        sp_begin_on(sp_own_lane(profiler), region);
 }
 
 SP_LOCAL SP_NOINLINE void sp_profiler_end_otherwise(sp_profiler *profiler, int region)
 {
-    sp_end_on(sp_own_lane(profiler), region);
+    if (!sp_lane_end_off(sp_last_lane_if_of(profiler), region))
+        sp_end_on(sp_own_lane(profiler), region);
 }
 
 SP_API void sp_begin(int region)
@@ -90,7 +105,7 @@ SP_API sp_scope sp_profiler_scope_begin(sp_profiler *profiler, int region)
     struct sp_lane *lane = sp_last_lane_if_of(profiler);
     sp_scope scope = {profiler, region, -1};
 
-    if (SP_LIKELY(lane && sp_lane_begin_quickly(lane, region)) ||
+    if (SP_LIKELY(lane && sp_lane_begin_quickly(lane, region)) || sp_lane_begin_off(lane, region) ||
         sp_begin_on(lane = sp_own_lane(profiler), region))
         scope.slot = sp_lane_new_token(lane);
     return scope;
@@ -128,9 +143,10 @@ SP_INLINE bool sp_scope_end_quickly(sp_scope *scope)
 {
     struct sp_lane *lane = sp_last_lane_if_of(scope->profiler);
 
-    if (SP_UNLIKELY(!lane || scope->slot == SP_OVERFLOW_SLOT ||
-                    lane->frames[lane->depth].serial != (uint64_t)scope->slot ||
-                    !sp_lane_end_quickly(lane, scope->region)))
+    if (SP_UNLIKELY(
+            !lane || scope->slot == SP_OVERFLOW_SLOT ||
+            lane->frames[lane->depth].serial != (uint64_t)scope->slot ||
+            (!sp_lane_end_quickly(lane, scope->region) && !sp_lane_end_off(lane, scope->region))))
         return false;
     scope->slot = -1;
     return true;

@@ -7,6 +7,7 @@
 #include "recorder/results.h"
 #include "recorder/session.h"
 #include "recorder/sides.h"
+#include "scope_profiler_groups.h"
 
 #include <string.h>
 
@@ -15,11 +16,14 @@ enum { SP_FORTRAN_INVALID_ARGUMENT = 7, SP_FORTRAN_DEPTH = 8 };
 /* A journal up to this size is written out in a few hundredths of a second. */
 #define SP_SMALL_JOURNAL (UINT64_C(4) << 20)
 
-SP_LOCAL SP_NOINLINE int sp_site_look_up(sp_profiler *profiler, sp_site *site, const char *name)
+SP_LOCAL SP_NOINLINE int sp_site_look_up(sp_profiler *profiler, sp_site *site, const char *name,
+                                         const char *groups)
 {
     int region = sp_profiler_region_at(profiler, name, site->file, site->line);
 
-    /* Release: pairs with the acquire in sp_site_begin, so that the handle is valid there. */
+    if (groups)
+        (sp_profiler_region_in_groups)(profiler, name, groups);
+    /* Release: pairs with the acquire in sp_site_enter, so that the handle is valid there. */
     if (region != SP_INVALID_REGION)
         __atomic_store_n(&site->cached, (uint64_t)profiler->serial << 32 | (uint32_t)region,
                          __ATOMIC_RELEASE);
@@ -33,7 +37,8 @@ SP_LOCAL bool sp_region_has_name(const sp_profiler *profiler, int region, const 
 }
 
 /* The context's serial and the handle share one word, so threads never see half of a change. */
-SP_API sp_scope sp_site_begin(sp_profiler *profiler, sp_site *site, const char *name)
+SP_INLINE sp_scope sp_site_enter(sp_profiler *profiler, sp_site *site, const char *name,
+                                 const char *groups)
 {
     /* Acquire: pairs with the release in sp_site_look_up. */
     uint64_t cached = __atomic_load_n(&site->cached, __ATOMIC_ACQUIRE);
@@ -41,8 +46,19 @@ SP_API sp_scope sp_site_begin(sp_profiler *profiler, sp_site *site, const char *
 
     if (SP_UNLIKELY(!profiler || cached >> 32 != profiler->serial ||
                     !(site->fixed_name || sp_region_has_name(profiler, region, name))))
-        region = sp_site_look_up(profiler, site, name);
+        region = sp_site_look_up(profiler, site, name, groups);
     return sp_profiler_scope_begin(profiler, region);
+}
+
+SP_API sp_scope sp_site_begin(sp_profiler *profiler, sp_site *site, const char *name)
+{
+    return sp_site_enter(profiler, site, name, NULL);
+}
+
+SP_API sp_scope sp_site_begin_in_groups(sp_profiler *profiler, sp_site *site, const char *name,
+                                        const char *groups)
+{
+    return sp_site_enter(profiler, site, name, groups);
 }
 
 SP_API int sp_fortran_init(const char *prefix, int rank)
@@ -87,7 +103,7 @@ SP_LOCAL SP_NOINLINE int sp_fortran_begin_otherwise(int region)
         return status;
     if (!sp_lane_begin_slowly(lane, region))
         return SP_ERR_INACTIVE;
-    if (!lane->overflow && lane->frames[lane->depth].key < SP_UNTIMED)
+    if (!lane->overflow && (lane->frames[lane->depth].key & SP_OFF) != SP_UNTIMED)
         return SP_OK;
     return SP_PEEK(lane->profiler->last_error) == SP_ERR_NO_MEMORY ? (int)SP_ERR_NO_MEMORY
                                                                    : (int)SP_FORTRAN_DEPTH;

@@ -5,6 +5,7 @@
 #ifndef SP_RECORDER_CONTEXT_H
 #define SP_RECORDER_CONTEXT_H
 
+#include "format/counters.h"
 #include "format/samples.h"
 #include "recorder/arena.h"
 #include "recorder/tables.h"
@@ -22,6 +23,7 @@ struct sp_frame {
     uint64_t serial; /* of its token, or 0 */
 };
 #define SP_UNTIMED (UINT64_C(1) << 32)
+#define SP_OFF (UINT64_C(3) << 32) /* likewise, for a region whose groups are switched off */
 
 struct sp_sample_writer {
     struct sp_sample_encoder encoder;
@@ -46,6 +48,8 @@ struct sp_lane {
     uint64_t last_serial;
     uint64_t own_ticks; /* the last reading of the program's own clock */
     bool needs_sync;
+    uint32_t groups_edition;      /* that its totals follow */
+    struct sp_counting *counting; /* NULL unless events are counted */
     uint8_t *samples;
     struct sp_sample_writer *sample_writer;
 
@@ -66,7 +70,10 @@ struct sp_region_record {
     uint64_t uncounted; /* entries that no totals hold: untimed, or open when their thread ended */
     uint32_t id, name_size;
     int32_t source_line;
-    uint32_t warned; /* bits of enum sp_misuse */
+    uint32_t warned;    /* bits of enum sp_misuse */
+    const char *groups; /* locked; comma-separated, or NULL */
+    const char *joined; /* the same, once the lanes have been told of it */
+    bool off, was_off;
 };
 
 /* A hash table of `capacity` slots; after it, the records by id. A larger one replaces it whole. */
@@ -110,6 +117,21 @@ struct sp_session {
     uint8_t modules_noted[SP_MAX_MODULES / 8];
 };
 
+struct sp_groups {
+    uint32_t edition; /* changes when a region goes on or off */
+    bool used;
+    struct sp_asked_group *asked; /* changes under the process lock */
+    char selection[SP_MAX_GROUPS_SIZE];
+};
+
+/* The events that were asked for. Only `warned` changes once the context is made. */
+struct sp_counters {
+    uint32_t count, warned;
+    bool any_works;
+    struct sp_counter_record records[SP_MAX_COUNTERS];
+    struct sp_countable events[SP_MAX_COUNTERS];
+};
+
 enum sp_context_state { SP_CONTEXT_CLOSED, SP_CONTEXT_ACTIVE, SP_CONTEXT_DESTROYED };
 
 struct sp_profiler {
@@ -143,6 +165,8 @@ struct sp_profiler {
     int32_t writer; /* the thread that is writing the output files, or 0 */
     struct sp_lock lock;
     uint8_t *drain_buffer;
+    struct sp_groups groups;
+    struct sp_counters counters;
     struct sp_paths paths;
     struct sp_arena heap;
     struct sp_session session;
@@ -162,6 +186,11 @@ SP_INLINE bool sp_context_is_private(const sp_profiler *profiler)
 {
     return profiler->options.allocate || profiler->options.ticks ||
            profiler->options.statistics_only;
+}
+
+SP_INLINE struct sp_live_totals *sp_lane_totals_header(const struct sp_lane *lane)
+{
+    return (struct sp_live_totals *)(void *)lane->totals - 1;
 }
 
 SP_INLINE void sp_context_lock(sp_profiler *profiler, struct sp_guard *guard)

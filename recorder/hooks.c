@@ -1,5 +1,7 @@
 #include "recorder/hooks.h"
 
+#include "recorder/counting.h"
+#include "recorder/groups.h"
 #include "recorder/journal_file.h"
 #include "recorder/lanes.h"
 #include "recorder/process.h"
@@ -78,6 +80,8 @@ SP_LOCAL void sp_lanes_enter_child(sp_profiler *profiler, struct sp_lane *own)
 {
     for (struct sp_lane *lane = profiler->first_lane; lane; lane = lane->next) {
         sp_lane_unshare(lane);
+        if (lane->counting)
+            sp_counting_enter_child(lane, lane == own);
         if (lane != own) {
             profiler->references -= lane->held;
             sp_lane_retire(lane);
@@ -131,6 +135,7 @@ SP_LOCAL void sp_on_exit(void)
         if (sp_context_is_active(profiler) && profiler->session.header) {
             __atomic_store_n(&profiler->write_through, true, __ATOMIC_SEQ_CST);
             sp_lanes_alert(profiler);
+            sp_groups_warn_of_unmatched(profiler);
             if (sp_spill(profiler, NULL, SP_SPILL_ALWAYS) == 0 || !profiler->session.journal.size)
                 sp_session_remove_live_file(profiler);
         }

@@ -1,6 +1,7 @@
 #include "recorder/lanes.h"
 
 #include "format/events.h"
+#include "recorder/counting.h"
 #include "recorder/regions.h"
 #include "recorder/ring.h"
 #include "recorder/session.h"
@@ -127,6 +128,7 @@ SP_LOCAL bool sp_lane_reach_region(struct sp_lane *lane, uint32_t region)
         return false;
     struct sp_totals *totals = (struct sp_totals *)(void *)(table + 1);
     table->capacity = capacity;
+    table->counts = lane->totals ? sp_lane_totals_header(lane)->counts : 0;
     for (uint32_t id = 0; id < capacity; id++) {
         if (id < lane->region_capacity)
             totals[id] = lane->totals[id];
@@ -139,6 +141,7 @@ SP_LOCAL bool sp_lane_reach_region(struct sp_lane *lane, uint32_t region)
             totals[lane->frames[level].key].depth++;
     lane->totals = totals;
     lane->region_capacity = capacity;
+    lane->groups_edition = 0;
     /* Release: pairs with the acquire of totals in sp_live_totals_of. */
     __atomic_store_n(&lane->live->totals, offset, __ATOMIC_RELEASE);
     return true;
@@ -201,16 +204,19 @@ SP_INTERNAL void sp_lanes_alert(sp_profiler *profiler)
 SP_INTERNAL uint64_t sp_lane_report_open(const struct sp_lane *lane, const char *when)
 {
     /* Acquire: pairs with the release of depth in sp_lane_set_depth. */
-    uint32_t depth = __atomic_load_n(&lane->depth, __ATOMIC_ACQUIRE);
+    uint32_t depth = __atomic_load_n(&lane->depth, __ATOMIC_ACQUIRE), open = 0;
 
     for (uint32_t level = 1; level <= depth; level++) {
+        if (SP_PEEK(lane->frames[level].key) >= SP_OFF)
+            continue;
+        open++;
         struct sp_region_record *region =
             sp_region_by_id(lane->profiler, (int)(uint32_t)SP_PEEK(lane->frames[level].key));
         if (region && sp_region_first_misuse(lane->profiler, region, SP_MISUSE_LEFT_OPEN))
             SP_WARN("region '", region->name, "' is still open ", when, "; that call is dropped");
     }
-    sp_session_lose(lane->profiler, SP_LOSS_CALL_LEFT_OPEN, depth);
-    return depth;
+    sp_session_lose(lane->profiler, SP_LOSS_CALL_LEFT_OPEN, open);
+    return open;
 }
 
 SP_INTERNAL void sp_lane_retire(struct sp_lane *lane)
@@ -220,6 +226,8 @@ SP_INTERNAL void sp_lane_retire(struct sp_lane *lane)
 
     if (sp_context_is_active(profiler) && live != &lane->unshared) {
         sp_lane_report_open(lane, "at the end of its thread");
+        if (lane->counting)
+            sp_counting_mark_due(lane);
         int error = sp_spill(profiler, live, SP_SPILL_IF_ROOM);
         sp_drop_ring(profiler, &live->events, error);
         sp_drop_ring(profiler, &live->samples, error);
@@ -228,8 +236,12 @@ SP_INTERNAL void sp_lane_retire(struct sp_lane *lane)
         uint64_t key = lane->frames[level].key;
         if (key < SP_UNTIMED) {
             SP_BUMP(sp_region_by_id(profiler, (int)key)->uncounted, 1);
-            SP_POKE(lane->totals[key].depth, 0);
+            SP_POKE(lane->totals[key].depth, lane->totals[key].depth & SP_DEPTH_OFF);
         }
+    }
+    if (lane->counting) {
+        sp_counting_stop(lane);
+        sp_counting_reset(lane);
     }
     if (profiler->maker == lane)
         SP_POKE(profiler->maker, NULL);
@@ -257,6 +269,8 @@ SP_INTERNAL void sp_lane_reset(struct sp_lane *lane)
         SP_POKE(totals->shortest, UINT64_MAX);
         SP_POKE(totals->longest, 0);
     }
+    if (lane->counting)
+        sp_counting_reset(lane);
     SP_POKE(live->events.tail, SP_PEEK(live->events.head));
     SP_POKE(live->samples.tail, live->samples.head);
     if (lane->sample_writer)

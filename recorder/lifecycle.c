@@ -1,6 +1,8 @@
 #include "recorder/lifecycle.h"
 
 #include "recorder/clock.h"
+#include "recorder/counting.h"
+#include "recorder/groups.h"
 #include "recorder/hooks.h"
 #include "recorder/journal_file.h"
 #include "recorder/lanes.h"
@@ -44,6 +46,8 @@ SP_LOCAL sp_status sp_context_set_up(sp_profiler *profiler, const char *prefix,
     if (profiler->options.ticks)
         sp_read_own_clock(profiler, NULL);
     profiler->max_bytes = sp_read_max_bytes();
+    sp_groups_set_up(profiler);
+    sp_counting_set_up(profiler);
     sp_session_init(profiler);
     if (sp_the_process.opens_late) {
         /* The clock also holds the time of the programs before an exec. */
@@ -115,6 +119,9 @@ SP_INTERNAL void sp_context_close(sp_profiler *profiler, enum sp_context_state s
     /* Sequentially consistent with sp_lane_set_limit. */
     __atomic_store_n(&profiler->state, state, __ATOMIC_SEQ_CST);
     sp_lanes_alert(profiler);
+    struct sp_lane *own = sp_held_lane(profiler);
+    if (own && own->counting)
+        sp_counting_stop(own);
     sp_lock_release(&profiler->lock);
 }
 

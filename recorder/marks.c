@@ -2,6 +2,8 @@
 #include "recorder/marks.h"
 
 #include "recorder/control.h"
+#include "recorder/counting.h"
+#include "recorder/groups.h"
 #include "recorder/lanes.h"
 #include "recorder/own_clock.h"
 #include "recorder/recent.h"
@@ -101,6 +103,7 @@ SP_LOCAL bool sp_lane_must_go_slowly(const struct sp_lane *lane)
     const sp_profiler *profiler = lane->profiler;
 
     return !profiler->by_counter || !lane->events || lane->overflow ||
+           profiler->counters.any_works || sp_lane_lags_groups(lane) ||
            SP_PEEK(profiler->last_error) ||
            __atomic_load_n(&profiler->keeps_recent, __ATOMIC_SEQ_CST) ||
            __atomic_load_n(&profiler->state, __ATOMIC_SEQ_CST) != SP_CONTEXT_ACTIVE ||
@@ -117,6 +120,8 @@ SP_LOCAL void sp_lane_set_limit(struct sp_lane *lane)
         SP_MIN(ring->sync + SP_RING_STRETCH(SP_EVENT_RING_SIZE), end - SP_SHORT_BEGIN_SIZE + 1);
     uint32_t regions = SP_MIN(SP_PEEK(lane->profiler->region_count), lane->region_capacity);
 
+    if (sp_lane_lags_groups(lane))
+        sp_lane_follow_groups(lane);
     lane->fast_regions = SP_MIN(regions, SP_SHORT_REGIONS);
     /* Sequentially consistent with sp_lane_alert, so the causes are looked at again after it. */
     if (!sp_lane_must_go_slowly(lane) && limit != SP_PEEK(ring->limit))
@@ -164,7 +169,14 @@ SP_INTERNAL SP_NOINLINE bool sp_lane_begin_slowly(struct sp_lane *lane, int regi
     sp_clear_error(profiler);
     sp_control_at_boundary(profiler);
     bool ready = sp_lane_prepare(lane, record->id), has_frame = sp_lane_has_frame_left(lane);
-    if (!ready) {
+    if (sp_lane_lags_groups(lane))
+        sp_lane_follow_groups(lane);
+    if (ready ? (lane->totals[region].depth & SP_DEPTH_OFF) != 0 : SP_PEEK(record->off)) {
+        if (has_frame)
+            sp_lane_push(lane, SP_OFF | record->id, 0);
+        else
+            SP_POKE(lane->overflow, lane->overflow + 1);
+    } else if (!ready) {
         if (sp_context_is_active(profiler))
             SP_POKE(profiler->last_error, SP_ERR_NO_MEMORY);
         sp_lane_begin_untimed(lane, record, has_frame, "got no memory");
@@ -178,6 +190,8 @@ SP_INTERNAL SP_NOINLINE bool sp_lane_begin_slowly(struct sp_lane *lane, int regi
         lane->last_ticks = now;
         SP_POKE(lane->totals[region].depth, lane->totals[region].depth + 1);
         sp_lane_push(lane, record->id, now);
+        if (profiler->counters.any_works)
+            sp_counting_begin(lane);
     }
     sp_lane_set_limit(lane);
     return true;
@@ -188,6 +202,8 @@ SP_LOCAL uint32_t sp_lane_remove_frame(struct sp_lane *lane, uint32_t level)
 {
     uint32_t timed = 0;
 
+    if (lane->counting)
+        sp_counting_remove(lane, level);
     for (struct sp_frame *frame = &lane->frames[level]; frame < &lane->frames[lane->depth];
          frame++) {
         timed += frame[1].key < SP_UNTIMED;
@@ -200,18 +216,39 @@ SP_LOCAL uint32_t sp_lane_remove_frame(struct sp_lane *lane, uint32_t level)
     return timed;
 }
 
+/* Calls of regions that are off cross nothing, and what has ended inside them belongs to the call
+ * below. Returns the innermost other call above `level`, or else `level`. */
+SP_LOCAL uint32_t sp_lane_look_through_off(const struct sp_lane *lane, uint32_t level)
+{
+    uint32_t innermost = level;
+
+    for (uint32_t above = lane->depth; above > level; above--) {
+        struct sp_frame *frame = &lane->frames[above];
+        if (frame->key < SP_OFF) {
+            innermost = SP_MAX(innermost, above);
+        } else {
+            frame[-1].children += frame->children;
+            frame->children = 0;
+        }
+    }
+    return lane->frames[level].key < SP_OFF ? innermost : level;
+}
+
 SP_LOCAL void sp_lane_end_level(struct sp_lane *lane, uint32_t level)
 {
     sp_profiler *profiler = lane->profiler;
     uint64_t now = sp_lane_now(lane), key = lane->frames[level].key;
     struct sp_region_record *region = sp_region_by_id(profiler, (int)(uint32_t)key);
+    uint32_t inner = sp_lane_look_through_off(lane, level);
 
-    if (level < lane->depth && sp_region_first_misuse(profiler, region, SP_MISUSE_CROSSED))
+    if (level < inner && sp_region_first_misuse(profiler, region, SP_MISUSE_CROSSED))
         SP_WARN("region '", region->name, "' ends while '",
-                sp_region_by_id(profiler, (int)(uint32_t)lane->frames[lane->depth].key)->name,
+                sp_region_by_id(profiler, (int)(uint32_t)lane->frames[inner].key)->name,
                 "', begun inside it, is open; both are timed, but they do not nest");
     if (key < SP_UNTIMED && sp_lane_prepare(lane, region->id)) {
         now = SP_MAX(now, lane->last_ticks);
+        if (lane->counting)
+            sp_counting_end(lane, level);
         sp_lane_account(lane, &lane->frames[level], now);
         if (SP_PEEK(profiler->keeps_recent))
             sp_recent_add(profiler, region, now - lane->frames[level].start);

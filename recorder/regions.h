@@ -25,7 +25,12 @@ SP_INTERNAL int sp_region_reach(sp_profiler *profiler, const char *name, const c
 SP_INTERNAL uint64_t sp_region_sum(const sp_profiler *profiler,
                                    const struct sp_region_record *region, sp_region_stats *stats);
 
-enum sp_misuse { SP_MISUSE_UNMATCHED = 1, SP_MISUSE_CROSSED = 2, SP_MISUSE_LEFT_OPEN = 4 };
+enum sp_misuse {
+    SP_MISUSE_UNMATCHED = 1,
+    SP_MISUSE_CROSSED = 2,
+    SP_MISUSE_LEFT_OPEN = 4,
+    SP_MISUSE_GROUPS = 8
+};
 
 /* True the first time for this region, and for the first few regions. Context: any. */
 SP_INTERNAL bool sp_region_first_misuse(sp_profiler *profiler, struct sp_region_record *region,

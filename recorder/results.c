@@ -1,6 +1,7 @@
 #include "recorder/results.h"
 
 #include "format/output.h"
+#include "recorder/groups.h"
 #include "recorder/journal_file.h"
 #include "recorder/lanes.h"
 #include "recorder/lifecycle.h"
@@ -96,7 +97,7 @@ SP_LOCAL int sp_projection_write(sp_profiler *profiler, struct sp_projection *pr
     if (!error && sp_path_of(profiler, ".sps", samples_path)) {
         failed = samples_path;
         /* An earlier run's samples would pass for this run's. */
-        if (projection->catalog.status.requested_hz)
+        if (sp_status_suits_sps(&projection->catalog.status))
             error = sp_write_samples(samples_path, &projection->bytes, &projection->catalog);
         else
             unlink(samples_path);
@@ -112,7 +113,8 @@ SP_LOCAL bool sp_journal_holds_more(const sp_profiler *profiler,
     const struct sp_status_chunk *status = &projection->catalog.status;
 
     return status->requested_hz || projection->plan.threaded ||
-           sp_tables_hold_data(&profiler->tables) ||
+           sp_tables_hold_data(&profiler->tables) || profiler->groups.used ||
+           profiler->counters.count ||
            (status->flags & (SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED));
 }
 
@@ -179,6 +181,7 @@ SP_LOCAL void sp_results_close(sp_profiler *profiler)
     sp_session_open(profiler);
     sp_lock_release(&profiler->lock);
     sp_context_close(profiler, SP_CONTEXT_CLOSED);
+    sp_groups_warn_of_unmatched(profiler);
     sp_lock_take(&profiler->lock);
     for (struct sp_lane *lane = profiler->first_lane; lane; lane = lane->next)
         open += sp_lane_report_open(lane, "at sp_finalize");

@@ -6,6 +6,8 @@
 #include "recorder/spill.h"
 #include "sampler/message.h"
 
+#define SP_HZ_BESIDE_EVENT 1000 /* in case the event cannot be had */
+
 SP_LOCAL bool sp_sampling_concerns(const sp_profiler *profiler, const sp_profiler *only)
 {
     return sp_context_is_active(profiler) && !sp_context_is_private(profiler) &&
@@ -85,6 +87,8 @@ SP_LOCAL int sp_read_sample_hz(void)
     const char *value = sp_setting("SCOPE_PROFILER_SAMPLE_HZ"), *rest = value;
     int64_t hz = value ? sp_take_number(&rest) : 0;
 
+    if (!value && sp_setting("SCOPE_PROFILER_SAMPLE_EVENT"))
+        return SP_HZ_BESIDE_EVENT;
     if (!value || (hz >= 0 && hz <= SP_MAX_HZ && !*rest))
         return (int)hz;
     SP_WARN("SCOPE_PROFILER_SAMPLE_HZ=", value,

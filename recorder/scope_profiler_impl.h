@@ -22,6 +22,7 @@
 #include "format/task_export.c"
 #include "format/tasks.c"
 #include "sampler/capture.h"
+#include "sampler/counter.h"
 #include "sampler/host.h"
 #include "sampler/modules.h"
 #include "sampler/sampler.h"
@@ -30,6 +31,7 @@
 #include "format/catalog.c"
 #include "format/checksum.c"
 #include "format/columns.c"
+#include "format/counters.c"
 #include "format/drain.c"
 #include "format/emitter.c"
 #include "format/files.c"
@@ -57,11 +59,14 @@
 #endif
 
 #ifdef SP_NO_SAMPLING
+#include "sampler/counter_none.c"
 #include "sampler/sampler_none.c"
 #else
+#include "sampler/on_event.c"
 #include "sampler/sampler.c"
 #ifdef SP_ON_LINUX
 #include "sampler/capture_elf_sources.h"
+#include "sampler/counter_linux.c"
 #include "sampler/engine_linux.c"
 #include "sampler/kernel.c"
 #include "sampler/search.c"
@@ -69,6 +74,7 @@
 #include "sampler/weights.c"
 #else
 #include "sampler/capture_portable_sources.h"
+#include "sampler/counter_none.c"
 #include "sampler/engine_portable.c"
 #endif
 #endif
@@ -80,6 +86,8 @@
 #include "recorder/bindings.c"
 #include "recorder/clock.c"
 #include "recorder/control.c"
+#include "recorder/counting.c"
+#include "recorder/groups.c"
 #include "recorder/hooks.c"
 #include "recorder/journal_file.c"
 #include "recorder/lanes.c"

@@ -58,6 +58,24 @@ SP_LOCAL bool sp_note_publish(struct sp_session *session, enum sp_chunk_kind kin
     return true;
 }
 
+SP_LOCAL bool sp_session_note_groups(sp_profiler *profiler, const struct sp_region_record *region)
+{
+    const struct sp_groups_chunk record = {region->id, region->was_off,
+                                           (uint32_t)strlen(region->groups)};
+
+    return sp_note_publish(&profiler->session, SP_CHUNK_GROUPS, &record, sizeof record,
+                           &region->groups, &record.size, 1);
+}
+
+SP_LOCAL bool sp_session_note_counters(sp_profiler *profiler)
+{
+    const struct sp_counters *counters = &profiler->counters;
+
+    return !counters->count ||
+           sp_note_publish(&profiler->session, SP_CHUNK_COUNTERS, counters->records,
+                           counters->count * sizeof *counters->records, NULL, NULL, 0);
+}
+
 SP_INTERNAL bool sp_session_note_region(sp_profiler *profiler,
                                         const struct sp_region_record *region)
 {
@@ -66,7 +84,8 @@ SP_INTERNAL bool sp_session_note_region(sp_profiler *profiler,
     const struct sp_region_chunk record = {region->id, region->source_line, sizes[0], sizes[1]};
 
     return sp_note_publish(&profiler->session, SP_CHUNK_REGION, &record, sizeof record, texts,
-                           sizes, 2);
+                           sizes, 2) &&
+           (!region->groups || sp_session_note_groups(profiler, region));
 }
 
 SP_INTERNAL bool sp_session_note_module(sp_profiler *profiler, uint32_t id)
@@ -158,7 +177,7 @@ SP_LOCAL struct sp_live_header *sp_session_lay_out(sp_profiler *profiler)
     header->run_id = run_id;
     session->note_link = &header->first_note;
     session->lane_link = &header->first_lane;
-    if (!sp_session_note_process(profiler, run_id))
+    if (!sp_session_note_process(profiler, run_id) || !sp_session_note_counters(profiler))
         return NULL;
     for (uint32_t id = 0; id < profiler->region_count; id++)
         if (!sp_session_note_region(profiler, sp_region_by_id(profiler, (int)id)))

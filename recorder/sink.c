@@ -17,10 +17,15 @@ SP_LOCAL uint32_t sp_region_path_of(const struct sp_lane *lane, uint32_t path[SP
     /* Acquires: pair with the releases in sp_lane_set_depth and sp_lane_deepen. */
     uint32_t depth = lane ? __atomic_load_n(&lane->depth, __ATOMIC_ACQUIRE) : 0;
     const struct sp_frame *frames = lane ? __atomic_load_n(&lane->frames, __ATOMIC_ACQUIRE) : NULL;
-    uint32_t count = SP_MIN(depth, (uint32_t)SP_MAX_REGION_PATH);
+    uint32_t level = depth + 1, count = 0;
 
-    for (uint32_t i = 0; i < count; i++)
-        path[i] = (uint32_t)SP_PEEK(frames[depth - count + 1 + i].key);
+    for (uint32_t found = 0; level > 1 && found < SP_MAX_REGION_PATH;)
+        found += SP_PEEK(frames[--level].key) < SP_OFF;
+    for (; level <= depth && count < SP_MAX_REGION_PATH; level++) {
+        uint64_t key = SP_PEEK(frames[level].key);
+        if (key < SP_OFF)
+            path[count++] = (uint32_t)key;
+    }
     return count;
 }
 
@@ -133,7 +138,12 @@ SP_LOCAL void sp_sink_record(sp_profiler *profiler, const struct sp_interruption
 
 SP_LOCAL bool sp_lane_is_in_region(const struct sp_lane *lane)
 {
-    return lane && SP_PEEK(lane->depth);
+    /* Acquires: pair with the releases in sp_lane_set_depth and sp_lane_deepen. */
+    uint32_t level = lane ? __atomic_load_n(&lane->depth, __ATOMIC_ACQUIRE) : 0;
+
+    while (level && SP_PEEK(__atomic_load_n(&lane->frames, __ATOMIC_ACQUIRE)[level].key) >= SP_OFF)
+        level--;
+    return level != 0;
 }
 
 /* Where a thread stands among the sampled contexts. */

@@ -95,7 +95,7 @@ SP_LOCAL int sp_spill_write(void *user, const void *bytes, size_t size)
     return sp_write_at(journal->fd, bytes, size, journal->size - size);
 }
 
-SP_LOCAL int sp_spill_to_file(sp_profiler *profiler, struct sp_live_lane *lane, bool with_totals)
+SP_LOCAL int sp_spill_to_file(sp_profiler *profiler, struct sp_live_lane *lane, unsigned parts)
 {
     struct sp_session *session = &profiler->session;
     struct sp_journal_file *journal = &session->journal;
@@ -104,7 +104,7 @@ SP_LOCAL int sp_spill_to_file(sp_profiler *profiler, struct sp_live_lane *lane, 
     struct sp_drain drain;
 
     sp_drain_init(&drain, &session->live.view, profiler->drain_buffer, sp_spill_write, journal);
-    drain.parts |= SP_DRAIN_STAGE | (with_totals ? SP_DRAIN_TOTALS : 0);
+    drain.parts |= SP_DRAIN_STAGE | parts;
     drain.only_lane = size_before ? lane : NULL;
     drain.events_room = events_room;
     drain.samples_room = samples_room;
@@ -131,6 +131,7 @@ SP_LOCAL bool sp_calls_may_be_missing(const sp_profiler *profiler)
 SP_INTERNAL int sp_spill(sp_profiler *profiler, struct sp_live_lane *lane, enum sp_spill_need need)
 {
     bool always = need == SP_SPILL_ALWAYS, was_lossy = sp_calls_may_be_missing(profiler);
+    unsigned sums = was_lossy ? SP_DRAIN_TOTALS : SP_DRAIN_COUNTS;
 
     if (profiler->options.statistics_only || (!always && !sp_disk_room(profiler, SP_ROUTINE_SHARE)))
         return 0;
@@ -139,9 +140,9 @@ SP_INTERNAL int sp_spill(sp_profiler *profiler, struct sp_live_lane *lane, enum 
     if (!error && !lane)
         sp_tables_spill(profiler, always);
     if (!error)
-        error = sp_spill_to_file(profiler, lane, always && was_lossy);
+        error = sp_spill_to_file(profiler, lane, always ? sums : 0);
     if (!error && always && !was_lossy && sp_calls_may_be_missing(profiler))
-        error = sp_spill_to_file(profiler, lane, true);
+        error = sp_spill_to_file(profiler, lane, SP_DRAIN_TOTALS);
     if (error) {
         sp_path_of(profiler, ".spj", profiler->scratch[0]);
         sp_warn_of_writing(profiler, profiler->scratch[0], error);

@@ -3,6 +3,7 @@
 #ifndef SP_SAMPLER_ENGINE_H
 #define SP_SAMPLER_ENGINE_H
 
+#include "format/counters.h"
 #include "sampler/sampler.h"
 
 enum sp_engine_wish { SP_WISH_AUTO, SP_WISH_PERF, SP_WISH_TIMER };
@@ -13,6 +14,8 @@ struct sp_sampling {
     struct sp_sampler_report report;
     struct sp_sampler_sink sink;
     int64_t period_ns;
+    const struct sp_countable *event; /* what is sampled instead of time, or NULL */
+    int64_t event_period;
     uint32_t max_depth;
     int signal;
     enum sp_engine_wish engine_wish;

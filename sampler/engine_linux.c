@@ -87,7 +87,7 @@ SP_LOCAL void sp_engine_choose(struct sp_threads *threads, struct sp_thread *cal
     if (caller) {
         error = sp_thread_open_event(threads, caller);
     } else {
-        error = sp_perf_event_open(&trial, sampling->signal, SP_SECOND);
+        error = sp_perf_event_open(&trial, sampling->event, sampling->signal, SP_SECOND);
         sp_perf_event_close(&trial, true);
     }
     if (!error) {
@@ -155,7 +155,10 @@ SP_INTERNAL void sp_engine_resumed(void)
 SP_INTERNAL void sp_engine_add_this_thread(const struct sp_guard *guard)
 {
     sp_lock_take(&sp_the_engine.threads.lock);
-    sp_engine_arm_caller(guard, 0);
+    struct sp_thread *caller = sp_engine_arm_caller(guard, 0);
+    /* Its timer can stand for the time until its first tick, but not for the events. */
+    if (caller && sp_the_engine.threads.sampling->event && caller->event.fd < 0)
+        sp_thread_open_event(&sp_the_engine.threads, caller);
     sp_lock_release(&sp_the_engine.threads.lock);
 }
 

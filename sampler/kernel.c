@@ -16,6 +16,7 @@
 #define SP_SIGEV_THREAD_ID 4
 #define SP_PERF_TYPE_SOFTWARE 1
 #define SP_PERF_TASK_CLOCK 1
+#define SP_PERF_READ_TIMES 3 /* enabled and running */
 #define SP_PERF_DISABLED (UINT64_C(1) << 0)
 #define SP_PERF_EXCLUDE_KERNEL (UINT64_C(1) << 5)
 #define SP_PERF_EXCLUDE_HYPERVISOR (UINT64_C(1) << 6)
@@ -93,18 +94,18 @@ SP_LOCAL bool sp_perf_control(int fd, unsigned long request, const void *argumen
     return syscall(SYS_ioctl, fd, request, argument) == 0;
 }
 
-/* With kernel time included, the signal would interrupt system calls. */
-SP_LOCAL int sp_perf_descriptor(int64_t period_ns)
+SP_LOCAL int sp_perf_descriptor(const struct sp_countable *what, bool user_only, uint64_t period)
 {
     struct sp_perf_attributes attributes;
 
     memset(&attributes, 0, sizeof attributes);
-    attributes.type = SP_PERF_TYPE_SOFTWARE;
+    attributes.type = what ? what->type : SP_PERF_TYPE_SOFTWARE;
     attributes.size = sizeof attributes;
-    attributes.config = SP_PERF_TASK_CLOCK;
-    attributes.period = (uint64_t)period_ns;
-    attributes.flags = SP_PERF_DISABLED | SP_PERF_EXCLUDE_KERNEL | SP_PERF_EXCLUDE_HYPERVISOR |
-                       SP_PERF_REMOVE_ON_EXEC;
+    attributes.config = what ? what->config : SP_PERF_TASK_CLOCK;
+    attributes.period = period;
+    attributes.read_format = SP_PERF_READ_TIMES;
+    attributes.flags = (period ? SP_PERF_DISABLED : 0) | SP_PERF_REMOVE_ON_EXEC |
+                       (user_only ? SP_PERF_EXCLUDE_KERNEL | SP_PERF_EXCLUDE_HYPERVISOR : 0);
     long fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, SP_PERF_FD_CLOEXEC);
     if (fd < 0 && errno == EINVAL) {
         attributes.flags &= ~SP_PERF_REMOVE_ON_EXEC; /* new in Linux 5.13 */
@@ -113,23 +114,39 @@ SP_LOCAL int sp_perf_descriptor(int64_t period_ns)
     return (int)fd;
 }
 
-SP_INTERNAL int sp_perf_event_open(struct sp_perf_event *event, int signal, int64_t period_ns)
+SP_INTERNAL int sp_perf_event_count(struct sp_perf_event *event, const struct sp_countable *what,
+                                    bool user_only, uint64_t period)
 {
-    const struct f_owner_ex owner = {F_OWNER_TID, sp_thread_id()};
-    int fd = sp_perf_descriptor(period_ns);
+    int fd = sp_perf_descriptor(what, user_only, period);
 
     event->fd = -1;
     if (fd < 0)
         return errno;
     fd = sp_move_descriptor_aside(fd);
     event->id = 0;
-    if (sp_perf_control(fd, SP_PERF_IOC_ID, &event->id) && fcntl(fd, F_SETOWN_EX, &owner) == 0 &&
-        fcntl(fd, F_SETSIG, signal) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0 &&
-        sp_perf_control(fd, SP_PERF_IOC_ENABLE, NULL)) {
+    if (sp_perf_control(fd, SP_PERF_IOC_ID, &event->id)) {
         event->fd = fd;
         return 0;
     }
     int error = errno;
+    close(fd);
+    return error;
+}
+
+/* With the kernel included, the signal would interrupt system calls. */
+SP_INTERNAL int sp_perf_event_open(struct sp_perf_event *event, const struct sp_countable *what,
+                                   int signal, int64_t period)
+{
+    const struct f_owner_ex owner = {F_OWNER_TID, sp_thread_id()};
+    int error = sp_perf_event_count(event, what, true, (uint64_t)period), fd = event->fd;
+
+    if (error)
+        return error;
+    if (fcntl(fd, F_SETOWN_EX, &owner) == 0 && fcntl(fd, F_SETSIG, signal) == 0 &&
+        fcntl(fd, F_SETFL, O_ASYNC) == 0 && sp_perf_control(fd, SP_PERF_IOC_ENABLE, NULL))
+        return 0;
+    error = errno;
+    event->fd = -1;
     close(fd);
     return error;
 }

@@ -3,6 +3,7 @@
 #ifndef SP_SAMPLER_KERNEL_H
 #define SP_SAMPLER_KERNEL_H
 
+#include "sampler/counter.h"
 #include "sampler/host.h"
 
 /* The first two advance by whole scheduler ticks. */
@@ -18,14 +19,13 @@ SP_INTERNAL int sp_timer_new(clockid_t clock, int signal, int32_t tid, int value
 SP_INTERNAL void sp_timer_set(int timer, int64_t first_ns, int64_t interval_ns);
 SP_INTERNAL void sp_timer_free(int timer);
 
-/* The program may close the descriptor and reuse its number, so each use checks the id first. */
-struct sp_perf_event {
-    int fd; /* -1 if there is none */
-    uint64_t id;
-};
-
-/* Signals the calling thread each period of its time in user mode. Returns 0 or an errno value. */
-SP_INTERNAL int sp_perf_event_open(struct sp_perf_event *event, int signal, int64_t period_ns);
+/* Signals the calling thread each period of what it counts in user mode: ns, if `what` is NULL.
+ * Both return 0 or an errno value. */
+SP_INTERNAL int sp_perf_event_open(struct sp_perf_event *event, const struct sp_countable *what,
+                                   int signal, int64_t period);
+/* One that only counts, for the calling thread. Reading it gives a struct sp_reading. */
+SP_INTERNAL int sp_perf_event_count(struct sp_perf_event *event, const struct sp_countable *what,
+                                    bool user_only, uint64_t period);
 SP_INTERNAL bool sp_perf_event_is_ours(const struct sp_perf_event *event);
 SP_INTERNAL void sp_perf_event_set_period(const struct sp_perf_event *event, int64_t period_ns);
 /* A forked child shares the event with its parent, and must not stop it. */

@@ -3,6 +3,7 @@
 #include "sampler/engine.h"
 #include "sampler/host.h"
 #include "sampler/message.h"
+#include "sampler/on_event.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -100,6 +101,7 @@ SP_LOCAL void sp_sampler_read_settings(struct sp_sampler *sampler)
             (uint32_t)sp_setting_choice("SCOPE_PROFILER_SAMPLE_CLOCK", clocks, "cpu or wall"));
     sampling->max_depth =
         sp_setting_choice("SCOPE_PROFILER_STACKS", stacks, "on or off") ? 1 : SP_MAX_FRAMES;
+    sp_sampling_choose_event(sampling);
 }
 
 SP_LOCAL bool sp_action_is_ours(const struct sigaction *action)

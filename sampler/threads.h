@@ -22,6 +22,8 @@ struct sp_thread {
     uint32_t samples, rhythm;
     int64_t ticks, user_ticks, exact_ns, wall_ns; /* its clocks at the last timer signal */
     int64_t user_ticks_at_event;
+    struct sp_reading counted; /* of a sampled event, at the last sample */
+    int64_t event_period;
     int64_t owed_ns, due_ns; /* time that no sample stands for yet, and when one is due */
     struct sp_stack stack;   /* the capture workspace follows */
 };
@@ -34,7 +36,7 @@ struct sp_threads {
     uint32_t count, event_count;
     int64_t tick_ns;
     int64_t ticks_seen; /* the CPU time that the timers of all threads have accounted for */
-    bool sees_kernel_time;
+    bool sees_kernel_time, warned_of_event;
 };
 
 /* Context: any, including the signal handler. */

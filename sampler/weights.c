@@ -1,5 +1,7 @@
 #include "sampler/weights.h"
 
+#include "sampler/message.h"
+
 #include <errno.h>
 
 /* Setting a period costs about half a sample, so one serves several. */
@@ -7,6 +9,8 @@
 #define SP_GOLDEN_FRACTION 0x9e3779b9u
 /* More user time than this between two timer signals means that the signal was blocked. */
 #define SP_BLOCKED_AFTER_TICKS 3
+#define SP_BLOCKED_AFTER_PERIODS 4 /* likewise for the events between two samples */
+#define SP_HANDLER_EVENTS 32
 /* Wall timers fire during the handler too, and must leave the program time to run. */
 #define SP_SHORTEST_WALL_PERIOD_NS (50 * SP_MICROSECOND)
 
@@ -15,20 +19,28 @@
  * every sample have the same weight. */
 SP_LOCAL int64_t sp_thread_next_period(const struct sp_threads *threads, struct sp_thread *thread)
 {
-    int64_t period_ns = threads->sampling->period_ns;
+    const struct sp_sampling *sampling = threads->sampling;
+    int64_t period = sampling->event ? sampling->event_period : sampling->period_ns;
 
     thread->rhythm += SP_GOLDEN_FRACTION;
-    return period_ns / 2 + (int64_t)((uint64_t)period_ns * thread->rhythm >> 32);
+    return (period + 1) / 2 + (int64_t)((uint64_t)period * thread->rhythm >> 32);
 }
 
 SP_INTERNAL int sp_thread_open_event(struct sp_threads *threads, struct sp_thread *thread)
 {
+    const struct sp_countable *event = threads->sampling->event;
+    const struct sp_reading nothing = {0, 0, 0};
     int error = EMFILE;
 
+    thread->counted = nothing;
+    thread->event_period = sp_thread_next_period(threads, thread);
     /* Descriptors are the program's too. Threads past our share make do with their timer. */
     if (SP_PEEK(threads->event_count) < sp_descriptor_limit() / 5)
-        error = sp_perf_event_open(&thread->event, threads->sampling->signal,
-                                   sp_thread_next_period(threads, thread));
+        error = sp_perf_event_open(&thread->event, event, threads->sampling->signal,
+                                   thread->event_period);
+    if (error && event && !__atomic_exchange_n(&threads->warned_of_event, true, __ATOMIC_RELAXED))
+        SP_WARN("some threads are not sampled on '", event->name,
+                "': ", sp_counter_obstacle(error));
     thread->event_refused = error != 0;
     thread->user_ticks_at_event = thread->user_ticks;
     /* Release: pairs with the acquire in sp_thread_disarm, for a thread that has ended. */
@@ -36,13 +48,32 @@ SP_INTERNAL int sp_thread_open_event(struct sp_threads *threads, struct sp_threa
     return error;
 }
 
+/* The weight is what the counter has counted, since a new period can bring on an early signal. */
+SP_LOCAL uint64_t sp_thread_events_since_sample(struct sp_thread *thread)
+{
+    struct sp_reading now, span = {0, 0, 0};
+    uint64_t period = (uint64_t)thread->event_period;
+
+    if (!sp_counter_read(&thread->event, &now) || 2 * (now.value - thread->counted.value) < period)
+        return 0;
+    sp_reading_add_span(&span, &thread->counted, &now);
+    thread->counted = now;
+    /* The handler's own page faults come on top of a short period. */
+    return span.value > SP_BLOCKED_AFTER_PERIODS * period + SP_HANDLER_EVENTS
+               ? 0
+               : sp_reading_scaled(&span);
+}
+
 SP_INTERNAL void sp_weigh_event(const struct sp_threads *threads, struct sp_thread *thread,
                                 struct sp_interruption *interruption)
 {
-    interruption->weight = (uint64_t)threads->sampling->period_ns;
+    interruption->weight = threads->sampling->event ? sp_thread_events_since_sample(thread)
+                                                    : (uint64_t)threads->sampling->period_ns;
     thread->user_ticks_at_event = thread->user_ticks;
-    if (++thread->samples % SP_SAMPLES_PER_PERIOD == 0)
-        sp_perf_event_set_period(&thread->event, sp_thread_next_period(threads, thread));
+    if (interruption->weight && ++thread->samples % SP_SAMPLES_PER_PERIOD == 0) {
+        thread->event_period = sp_thread_next_period(threads, thread);
+        sp_perf_event_set_period(&thread->event, thread->event_period);
+    }
 }
 
 /* An event that has gone quiet may have been closed by the program. */
@@ -87,7 +118,7 @@ SP_INTERNAL void sp_weigh_cpu_timer(struct sp_threads *threads, struct sp_thread
         if (threads->sampling->report.engine == SP_ENGINE_PERF && !thread->event_refused)
             sp_thread_open_event(threads, thread);
     }
-    if (was_blocked || gained_ns <= 0)
+    if (was_blocked || gained_ns <= 0 || threads->sampling->event)
         return;
     thread->owed_ns += gained_ns;
     if (thread->owed_ns < thread->due_ns)

@@ -1,0 +1,11 @@
+/* Sampling on an event instead of time: the settings. Context: as in sampler.h. */
+#ifndef SP_SAMPLER_ON_EVENT_H
+#define SP_SAMPLER_ON_EVENT_H
+
+#include "sampler/engine.h"
+
+/* Sets the event, its period and the report's clock from the environment. An event that cannot be
+ * had is named in a message, and time is sampled. */
+SP_INTERNAL void sp_sampling_choose_event(struct sp_sampling *sampling);
+
+#endif
