@@ -215,7 +215,7 @@ static void advise_on_losses(SpQuality *quality, const Survey *survey)
              sp_counted(survey->lost[SP_LOSS_UNMATCHED_END], "end").text);
 }
 
-SpQuality *sp_quality_new(const SpProfile *profile)
+static SpQuality *quality_new(const SpProfile *profile, bool is_whole_run)
 {
     SpQuality *quality = g_new0(SpQuality, 1);
     quality->complete = quality->measured = true;
@@ -225,14 +225,25 @@ SpQuality *sp_quality_new(const SpProfile *profile)
     Survey survey = {.lowest_hz = G_MAXUINT32, .unfinished_ranks = unfinished_ranks};
     survey_processes(quality, &survey, profile);
 
-    if (!quality->complete)
+    if (is_whole_run && !quality->complete)
         advise_on_ending(quality, unfinished_ranks);
-    advise_on_count(quality, &survey);
+    if (is_whole_run)
+        advise_on_count(quality, &survey);
     advise_on_flags(quality, survey.flags);
     advise_on_losses(quality, &survey);
     for (guint i = 0; i < profile->warnings->len; i++)
         warn(quality, "%s", (const char *)profile->warnings->pdata[i]);
     return quality;
+}
+
+SpQuality *sp_quality_new(const SpProfile *profile)
+{
+    return quality_new(profile, true);
+}
+
+SpQuality *sp_quality_new_of_window(const SpProfile *profile)
+{
+    return quality_new(profile, false);
 }
 
 void sp_quality_free(SpQuality *quality)

@@ -24,6 +24,8 @@ typedef struct {
 } SpQuality;
 
 SpQuality *sp_quality_new(const SpProfile *profile);
+/* For a few seconds of a run: without the advice to let it finish, or to run for longer. */
+SpQuality *sp_quality_new_of_window(const SpProfile *profile);
 void sp_quality_free(SpQuality *quality);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpQuality, sp_quality_free)
 

@@ -231,6 +231,7 @@ static bool choose(Top *top, int key, GError **error)
     case '=':
     case '-':
         choices->seconds = next_window(choices->seconds, key != '-');
+        choices->paused = false;
         return renew_scene(top, error);
     default:
         return true;

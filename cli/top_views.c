@@ -126,7 +126,7 @@ static bool print_source(const SpPage *page, const SpScene *scene, const SpTopCh
         sp_machine_code_new(profile, lines, listing->lines, &symbolize, error);
     if (!code)
         return false;
-    g_autoptr(SpQuality) quality = sp_quality_new(profile);
+    g_autoptr(SpQuality) quality = sp_quality_new_of_window(profile);
     g_ptr_array_set_size(quality->warnings, 0);
     for (guint i = 0; i < code->warnings->len; i++)
         g_ptr_array_add(quality->warnings, g_strdup(code->warnings->pdata[i]));
@@ -179,7 +179,7 @@ void sp_top_help(SpPage *page, const SpScene *scene)
                      "A line's share is of its region's samples in the window. Calls and wall "
                      "times are those of all threads since the program began.");
     if (scene && scene->profile->tallies->len) {
-        g_autoptr(SpQuality) quality = sp_quality_new(scene->profile);
+        g_autoptr(SpQuality) quality = sp_quality_new_of_window(scene->profile);
         sp_terminal_newline(&page->terminal);
         sp_quality_print(quality, NULL, &page->terminal);
     }

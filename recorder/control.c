@@ -10,6 +10,17 @@ struct sp_order {
     uint32_t ticket, taken_before, request, hz;
 };
 
+/* The first for NULL. A private context is left alone: whoever holds its lock may be in the
+ * program's allocator. Context: holding the process lock, or the sink. */
+SP_LOCAL sp_profiler *sp_control_next(const sp_profiler *after)
+{
+    sp_profiler *profiler = after ? after->next : sp_the_process.first;
+
+    while (profiler && sp_context_is_private(profiler))
+        profiler = profiler->next;
+    return profiler;
+}
+
 /* False if nothing is asked. Context: any, including the signal handler. */
 SP_LOCAL bool sp_order_read(const sp_profiler *profiler, struct sp_order *order)
 {
@@ -63,7 +74,8 @@ SP_LOCAL enum sp_answer sp_control_spill_all(void)
 {
     enum sp_answer answer = SP_ANSWER_DONE;
 
-    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
+    for (sp_profiler *profiler = sp_control_next(NULL); profiler;
+         profiler = sp_control_next(profiler)) {
         sp_lock_take(&profiler->lock);
         if (sp_control_spill(profiler) != SP_ANSWER_DONE)
             answer = SP_ANSWER_CANNOT_WRITE;
@@ -117,14 +129,16 @@ SP_INTERNAL void sp_control_at_boundary(sp_profiler *profiler)
 
 SP_LOCAL void sp_control_unlock_up_to(const sp_profiler *end)
 {
-    for (sp_profiler *profiler = sp_the_process.first; profiler != end; profiler = profiler->next)
+    for (sp_profiler *profiler = sp_control_next(NULL); profiler && profiler != end;
+         profiler = sp_control_next(profiler))
         sp_lock_release(&profiler->lock);
 }
 
 /* All or none, so that no request is half done. A fork takes them in the same order. */
 SP_LOCAL bool sp_control_lock_all(void)
 {
-    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
+    for (sp_profiler *profiler = sp_control_next(NULL); profiler;
+         profiler = sp_control_next(profiler)) {
         if (!sp_lock_take_in_handler(&profiler->lock)) {
             sp_control_unlock_up_to(profiler);
             return false;
@@ -137,7 +151,8 @@ SP_LOCAL enum sp_answer sp_control_obey_locked(bool stop)
 {
     enum sp_answer answer = SP_ANSWER_DONE;
 
-    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
+    for (sp_profiler *profiler = sp_control_next(NULL); profiler;
+         profiler = sp_control_next(profiler)) {
         if (stop && profiler->session.header && profiler->sampled)
             sp_session_set_sampled(profiler, false);
         else if (stop)
@@ -154,7 +169,8 @@ SP_INTERNAL void sp_control_at_sample(void)
 {
     struct sp_order order;
 
-    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
+    for (sp_profiler *profiler = sp_control_next(NULL); profiler;
+         profiler = sp_control_next(profiler)) {
         if (SP_LIKELY(!sp_order_read(profiler, &order)) ||
             (order.request != SP_REQUEST_STOP && order.request != SP_REQUEST_FLUSH) ||
             !sp_control_lock_all())

@@ -1,54 +1,17 @@
-"""top, in a real terminal: tmux, on a socket of the test's own."""
+"""top, in a real terminal."""
 
 import re
-import shlex
 import time
 
 import pytest
-from harness import TOOL, need
+from harness import need
 from steered import FIRST, HELPER, SECOND, eventually, running
+from terminal import Terminal, leads
 
 
 @pytest.fixture(scope="module")
 def program(module_work):
     return module_work.build("steered.c", "-pthread")
-
-
-class Terminal:
-    def __init__(self, work):
-        self.work = work
-
-    def tmux(self, *words, status=0):
-        socket = self.work.live / "tmux"
-        return self.work.run("tmux", "-u", "-S", socket, "-f", "/dev/null", *words, status=status)
-
-    def start(self, *arguments, variables=()):
-        top = shlex.join(map(str, ["env", "LC_ALL=C", *variables, TOOL, "top", *arguments]))
-        script = f"{top}; echo status $?; exec cat"
-        self.tmux("new-session", "-d", "-x", 100, "-y", 24, "sh", "-c", script)
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def resize(self, columns, rows):
-        self.tmux("resize-window", "-x", columns, "-y", rows)
-
-    def screen(self):
-        return self.tmux("capture-pane", "-p").stdout
-
-    def shows(self, *patterns, without=None):
-        """Waits for a screen that matches all patterns, and returns it."""
-
-        def matching():
-            screen = self.screen()
-            matches = all(re.search(pattern, screen, re.MULTILINE) for pattern in patterns)
-            return matches and not (without and re.search(without, screen)) and screen
-
-        return eventually(matching, self.screen)
-
-    def quit(self):
-        self.press("q")
-        self.shows("^status 0$", without="q quit")
 
 
 @pytest.fixture
@@ -57,10 +20,6 @@ def terminal(work):
     terminal = Terminal(work)
     yield terminal
     terminal.tmux("kill-server", status=None)
-
-
-def leads(name, line):
-    return rf"^{name}  .*\n.* {line} "
 
 
 def test_a_change_of_hot_line_source_and_pause(work, program, terminal):
@@ -179,3 +138,10 @@ def test_once_shows_the_last_seconds_alone(work, program):
         assert "\033" not in screen
         assert max(map(len, screen.splitlines())) <= 80
         assert FIRST in work.tool("top", steered.pid, "--once", "--seconds", 60).stdout
+
+
+def test_ctrl_c_gives_the_terminal_back(terminal):
+    terminal.start()
+    terminal.shows("Waiting for one")
+    terminal.press("C-c")
+    terminal.shows("^status [1-9]", without="Waiting for one")
