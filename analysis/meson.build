@@ -1,6 +1,8 @@
 tool_sources += files(
   'bins.c',
   'clocks.c',
+  'compare.c',
+  'costs.c',
   'durations.c',
   'figures.c',
   'filter.c',
@@ -12,6 +14,7 @@ tool_sources += files(
   'line_ranks.c',
   'lines.c',
   'machine_code.c',
+  'matching.c',
   'order.c',
   'overview.c',
   'ownership.c',
@@ -20,6 +23,7 @@ tool_sources += files(
   'regions_rank.c',
   'series.c',
   'shares.c',
+  'statistics.c',
   'timeline.c',
   'units.c',
 )

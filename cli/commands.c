@@ -13,6 +13,8 @@
     VERB(report) \
     VERB(plot) \
     VERB(export) \
+    VERB(diff) \
+    VERB(check) \
     VERB(ps) \
     VERB(top) \
     VERB(control) \

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "cli/kept_lines.h"
 #include "cli/options.h"
 
 #include <string.h>
@@ -68,6 +69,13 @@ bool sp_cli_check_symbol_options(GError **error)
            check_source_maps(sp_shared_values.source_maps, error);
 }
 
+static void keep_lines(const SpProfile *profile)
+{
+    g_autoptr(SpKeptLines) kept = sp_kept_lines_new(profile);
+    g_autoptr(SpSources) sources = sp_cli_sources_new(profile);
+    sp_kept_lines_update(kept, profile, sources);
+}
+
 SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error)
 {
     const SpSharedValues *values = &sp_shared_values;
@@ -81,7 +89,9 @@ SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error)
                           .progress = sp_cli_progress};
     SpSymbolizeOptions symbolize = sp_cli_symbolize_options();
     g_autoptr(SpProfile) profile = sp_profile_load(paths, &load, error);
-    bool ready = profile && (need == SP_NEED_REGIONS || sp_symbolize(profile, &symbolize, error));
+    bool ready = profile && (need != SP_NEED_LINES || sp_symbolize(profile, &symbolize, error));
+    if (ready && need == SP_NEED_LINES)
+        keep_lines(profile);
     sp_cli_progress_end();
     return ready ? g_steal_pointer(&profile) : NULL;
 }

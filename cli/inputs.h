@@ -7,9 +7,10 @@
 #include "symbolize/sources.h"
 #include "symbolize/symbolize.h"
 
-typedef enum { SP_NEED_REGIONS, SP_NEED_LINES } SpNeed;
+typedef enum { SP_NEED_REGIONS, SP_NEED_SAMPLES, SP_NEED_LINES } SpNeed;
 
-/* Loads with --ranks and progress; for SP_NEED_LINES it also reads samples and symbolizes. */
+/* Loads with --ranks and progress; for SP_NEED_LINES it also symbolizes the samples, and keeps
+ * their lines beside the run (kept_lines.h). */
 SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error);
 /* Fails for a finished run that was never sampled. */
 bool sp_cli_require_sampling(const SpProfile *profile, GError **error);

@@ -70,6 +70,15 @@ static GPtrArray *group_paths(const char *const *paths, bool join_ranks)
     return groups;
 }
 
+GPtrArray *sp_cli_paths_by_run(const char *const *paths)
+{
+    g_autoptr(GPtrArray) groups = group_paths(paths, true);
+    GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < groups->len; i++)
+        g_ptr_array_add(runs, g_ptr_array_ref(((Group *)groups->pdata[i])->paths));
+    return runs;
+}
+
 /* What may tell runs apart, in the order of preference. */
 typedef enum { OWN_LABEL, FILE_NAME, FOLDER_NAME, POSITION } LabelSource;
 

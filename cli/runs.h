@@ -11,6 +11,10 @@
 GPtrArray *sp_cli_load_runs(const char *const *paths, const char *const *labels, SpNeed need,
                             GError **error);
 
+/* The same grouping, without loading: for each run, a NULL-ended GPtrArray of its paths, which are
+ * borrowed. */
+GPtrArray *sp_cli_paths_by_run(const char *const *paths);
+
 /* Lists files that were written, on stdout. */
 void sp_cli_print_paths(const GPtrArray *paths);
 

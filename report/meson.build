@@ -1,6 +1,8 @@
 tool_sources += files(
   'annotate.c',
   'colours.c',
+  'compare.c',
+  'compare_text.c',
   'csv.c',
   'export/callgrind.c',
   'export/chrome_trace.c',

@@ -12,7 +12,7 @@
 typedef struct {
     const char *md5;        /* as compiled, or NULL */
     const SpModule *module; /* one that it was compiled into, or NULL */
-    bool loaded;
+    bool loaded, edited;
     char *text;       /* with a zero for each line end */
     GPtrArray *lines; /* into `text` */
 } Source;
@@ -166,13 +166,14 @@ static GString *contents_new(const char *path, struct stat *status, GError **err
     return contents;
 }
 
-static void check_for_edits(SpSources *sources, const Source *source, const char *path,
+static void check_for_edits(SpSources *sources, Source *source, const char *path,
                             const GString *contents, gint64 modified_ns)
 {
     if (source->md5) {
         g_autofree char *md5 = g_compute_checksum_for_data(
             G_CHECKSUM_MD5, (const guchar *)contents->str, contents->len);
-        if (!g_str_equal(md5, source->md5))
+        source->edited = !g_str_equal(md5, source->md5);
+        if (source->edited)
             warn(sources,
                  "%s: the source changed after the build, so the text shown may not be the code "
                  "that ran",
@@ -185,7 +186,8 @@ static void check_for_edits(SpSources *sources, const Source *source, const char
     struct stat status;
     if (!built_ns && stat(source->module->path, &status) == 0)
         built_ns = sp_modified_ns(&status);
-    if (built_ns && modified_ns > built_ns)
+    source->edited = built_ns && modified_ns > built_ns;
+    if (source->edited)
         warn(sources,
              "%s: the source is newer than %s; if it changed after the build, the text shown is "
              "not the code that ran",
@@ -198,7 +200,7 @@ static bool is_missed(const Source *source)
     return source->module && !sp_module_belongs_to_system(source->module);
 }
 
-static GString *read_from_disk(SpSources *sources, const char *file, const Source *source)
+static GString *read_from_disk(SpSources *sources, const char *file, Source *source)
 {
     g_autoptr(GPtrArray) paths = candidates_new(sources, file, source);
     for (guint i = 0; i < paths->len; i++) {
@@ -281,6 +283,12 @@ const char *sp_sources_line(SpSources *sources, const char *file, guint32 line)
 {
     const GPtrArray *lines = line ? lines_of(sources, file) : NULL;
     return lines && line <= lines->len ? lines->pdata[line - 1] : NULL;
+}
+
+bool sp_sources_edited(SpSources *sources, const char *file)
+{
+    return lines_of(sources, file) &&
+           ((const Source *)g_hash_table_lookup(sources->files, file))->edited;
 }
 
 const GPtrArray *sp_sources_warnings(const SpSources *sources)

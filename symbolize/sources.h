@@ -17,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpSources, sp_sources_free)
 guint32 sp_sources_line_count(SpSources *sources, const char *file);
 /* Valid UTF-8 with its indentation and without its line end, or NULL. Lines count from 1. */
 const char *sp_sources_line(SpSources *sources, const char *file, guint32 line);
+/* Whether the file on disk is, or may be, no longer the one that was compiled. */
+bool sp_sources_edited(SpSources *sources, const char *file);
 /* About the files asked for so far: edited after the build, or not found. */
 const GPtrArray *sp_sources_warnings(const SpSources *sources);
 

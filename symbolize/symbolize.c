@@ -212,3 +212,11 @@ char *sp_symbolize_find_binary(const SpModule *module, const SpSymbolizeOptions 
                         : "the binary is missing or has changed, and only its debug file is left");
     return NULL;
 }
+
+char *sp_module_build_new(const SpModule *module)
+{
+    if (module->build_id || !module->file_size)
+        return g_strdup(module->build_id);
+    return g_strdup_printf("%" G_GUINT64_FORMAT "-%" G_GINT64_FORMAT, module->file_size,
+                           module->file_mtime_ns);
+}

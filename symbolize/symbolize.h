@@ -21,6 +21,10 @@ bool sp_symbolize(SpProfile *profile, const SpSymbolizeOptions *options, GError 
 char *sp_symbolize_find_binary(const SpModule *module, const SpSymbolizeOptions *options,
                                GError **error);
 
+/* Tells the builds of a module apart: the build id, or else "SIZE-MTIME". NULL if the profile
+ * records neither. */
+char *sp_module_build_new(const SpModule *module);
+
 /* For callers that symbolize again and again. It keeps a private copy of each module it has read,
  * so the libdw back end stays right when the file is rebuilt, overwritten or deleted. One thread
  * may use it at a time. */

@@ -2,6 +2,7 @@ cmocka = dependency('cmocka')
 
 foreach name : [
   'timeline',
+  'gate',
   'instructions',
   'text',
   'timings',

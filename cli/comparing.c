@@ -1,0 +1,129 @@
+#include "cli/comparing.h"
+
+#include "cli/sides.h"
+#include "report/warnings.h"
+
+#include <math.h>
+
+enum { DEFAULT_TOP = 10 };
+
+SpComparingOptions sp_comparing = {.noise = 100 * SP_DEFAULT_NOISE, .top = SP_TOP_UNSET};
+const char *const sp_comparing_list_options[] = {"baseline", "candidate", NULL};
+
+bool sp_check_percent(const char *option, double value, GError **error)
+{
+    return (isfinite(value) && value >= 0) ||
+           sp_usage_error(error, "%s takes a percentage that is not negative", option);
+}
+
+static bool choose_figure(SpFigure *figure, GError **error)
+{
+    static const char *const metrics[] = {"total", "exclusive", "avg",       "min",   "max", "p50",
+                                          "p95",   "p99",       "imbalance", "calls", NULL};
+    const char *metric = sp_comparing.metric;
+    if (!g_strcmp0(metric, "gpu_total") || !g_strcmp0(metric, "gpu_avg"))
+        return sp_usage_error(error, "--metric %s of the Python package is not offered here",
+                              metric);
+    int choice = sp_choice("--metric", metric, metrics, error);
+    if (choice >= 0)
+        *figure = (SpFigure)sp_choice("--metric", metrics[choice], sp_figure_names, NULL);
+    return choice >= 0;
+}
+
+static bool check_options(const char *const *arguments, GError **error)
+{
+    guint listed = !!sp_comparing.sides[SP_BASELINE] + !!sp_comparing.sides[SP_CANDIDATE];
+    if (g_strv_length((char **)arguments) + listed != SP_SIDES)
+        return sp_usage_error(error, "name two runs, before options that take lists; for several "
+                                     "a side, quote a glob or use --baseline and --candidate");
+    if (sp_comparing.top < 0 && sp_comparing.top != SP_TOP_UNSET)
+        return sp_usage_error(error, "--top cannot be negative");
+    if (sp_comparing.json && sp_comparing.markdown)
+        return sp_usage_error(error, "--json does not go with --markdown");
+    return sp_check_percent("--noise", sp_comparing.noise, error);
+}
+
+/* Warnings about samples matter only where lines are wanted. */
+static GPtrArray *warnings_new(const SpComparisonReport *report, SpRunsOfSide *const *sides)
+{
+    const SpComparison *comparison = report->comparison;
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    bool wants_lines = !(report->hidden[SP_LEVEL_FUNCTION] && report->hidden[SP_LEVEL_LINE]) &&
+                       (!report->gate || sp_gate_count(report->gate, comparison, SP_GATE_FAILS));
+    const SpRunsOfSide *a = sides[SP_BASELINE], *b = sides[SP_CANDIDATE];
+    for (SpSide side = 0; side < SP_SIDES; side++) {
+        sp_warnings_add_all(warnings, sides[side]->warnings);
+        if (wants_lines && comparison->sampled)
+            sp_warnings_add_all(warnings, sides[side]->line_warnings);
+    }
+    if (a->ranks != b->ranks && sp_figure_is_sum(comparison->figure))
+        sp_warnings_add(warnings,
+                        "The baseline has %u ranks and the candidate %u, and the values "
+                        "are sums over them.",
+                        a->ranks, b->ranks);
+    if (wants_lines && a->any_sampled && b->any_sampled && a->wall_clock != b->wall_clock)
+        sp_warnings_add(warnings, "One side was sampled on the wall clock and the other on the CPU "
+                                  "clock, so waiting will look like a change of the lines.");
+    bool lines_asked = report->hidden[SP_LEVEL_REGION];
+    if (wants_lines && !comparison->sampled && (lines_asked || a->any_sampled || b->any_sampled))
+        sp_warnings_add(warnings,
+                        "%s: no samples, so functions and lines are not compared; run "
+                        "with SCOPE_PROFILER_SAMPLE_HZ=1000",
+                        a->unsampled ? a->unsampled : b->unsampled);
+    if (report->gate && !comparison->changes[SP_LEVEL_REGION]->len)
+        sp_warnings_add(warnings, "No region was checked.");
+    return warnings;
+}
+
+static void print(const SpComparisonReport *report)
+{
+    if (sp_comparing.json) {
+        g_autoptr(json_t) json = sp_comparison_json(report);
+        sp_json_print(json, stdout);
+    } else if (sp_comparing.markdown) {
+        sp_comparison_print_markdown(report, stdout);
+    } else {
+        SpTerminal terminal = sp_terminal_for(stdout);
+        sp_comparison_print(report, &terminal);
+    }
+    fflush(stdout);
+    sp_cli_warnings(report->warnings);
+}
+
+static SpRunsOfSide *read_side(SpSide side, const char *const *arguments,
+                               const SpSideOptions *wanted, GError **error)
+{
+    const char *const *listed = (const char *const *)sp_comparing.sides[side];
+    const char *one[] = {arguments[side == SP_CANDIDATE && !sp_comparing.sides[SP_BASELINE]], NULL};
+    return sp_runs_of_side_new(listed ? listed : one, wanted, error);
+}
+
+int sp_cli_compare(const char *const *arguments, SpComparisonReport report, SpChangeOrder order,
+                   GError **error)
+{
+    SpSideOptions wanted = {
+        .my_code = sp_comparing.my_code,
+        .lines = !(report.hidden[SP_LEVEL_FUNCTION] && report.hidden[SP_LEVEL_LINE])};
+    if (!check_options(arguments, error) || !choose_figure(&wanted.figure, error))
+        return SP_EXIT_USAGE;
+    g_autoptr(SpRunsOfSide) a = read_side(SP_BASELINE, arguments, &wanted, error);
+    g_autoptr(SpRunsOfSide) b = a ? read_side(SP_CANDIDATE, arguments, &wanted, error) : NULL;
+    if (!b)
+        return SP_EXIT_FAILURE;
+
+    g_autoptr(SpComparison) comparison =
+        sp_comparison_new(a->costs, b->costs, sp_comparing.noise / 100);
+    sp_comparison_sort(comparison, order);
+    report.comparison = comparison;
+    report.labels[SP_BASELINE] = a->label;
+    report.labels[SP_CANDIDATE] = b->label;
+    for (SpLevel level = 0; level < SP_LEVELS; level++) {
+        guint usual = level == SP_LEVEL_REGION || sp_comparing.json ? 0 : DEFAULT_TOP;
+        report.top[level] = sp_comparing.top == SP_TOP_UNSET ? usual : (guint)sp_comparing.top;
+    }
+    g_autoptr(GPtrArray) warnings = warnings_new(&report, (SpRunsOfSide *[]){a, b});
+    report.warnings = warnings;
+    print(&report);
+    bool failed = report.gate && sp_gate_count(report.gate, comparison, SP_GATE_FAILS);
+    return failed ? SP_EXIT_FAILURE : SP_EXIT_OK;
+}
