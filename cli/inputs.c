@@ -71,7 +71,7 @@ bool sp_cli_check_symbol_options(GError **error)
 
 static void keep_lines(const SpProfile *profile)
 {
-    g_autoptr(SpKeptLines) kept = sp_kept_lines_new(profile);
+    g_autoptr(SpKeptLines) kept = sp_kept_lines_new(profile, NULL);
     g_autoptr(SpSources) sources = sp_cli_sources_new(profile);
     sp_kept_lines_update(kept, profile, sources);
 }

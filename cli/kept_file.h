@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
     const char *id, *path;
-    GHashTable *sites; /* a set of SpKeptSite, looked up by a pointer to an address */
-    bool in_use;       /* by the run at hand; not stored */
+    GHashTable *sites;     /* a set of SpKeptSite, looked up by a pointer to an address */
+    bool in_use, restored; /* of the run at hand; not stored */
 } SpKeptBuild;
 
 typedef struct {

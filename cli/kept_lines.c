@@ -48,7 +48,21 @@ static void index_texts(SpKeptLines *kept, const SpKeptBuild *build)
     }
 }
 
-SpKeptLines *sp_kept_lines_new(const SpProfile *profile)
+static SpKeptBuild *build_of(const SpKeptLines *kept, const SpModule *module)
+{
+    g_autofree char *id = sp_module_build_new(module);
+    return sp_kept_file_find(kept->file, id);
+}
+
+static void borrow(SpKeptLines *kept, const SpKeptBuild *build)
+{
+    GHashTableIter sites;
+    g_hash_table_iter_init(&sites, build->sites);
+    for (void *site; g_hash_table_iter_next(&sites, &site, NULL);)
+        sp_kept_file_add(kept->file, build->id, build->path, site);
+}
+
+SpKeptLines *sp_kept_lines_new(const SpProfile *profile, const SpKeptLines *sibling)
 {
     SpKeptLines *kept = g_new(SpKeptLines, 1);
     *kept = (SpKeptLines){.file = sp_kept_file_new(),
@@ -65,6 +79,11 @@ SpKeptLines *sp_kept_lines_new(const SpProfile *profile)
         if (g_hash_table_add(seen, g_strdup(path)) && sp_kept_file_read(kept->file, path))
             g_ptr_array_add(kept->paths, g_steal_pointer(&path));
     }
+    for (guint32 i = 0; sibling && i < profile->modules->len; i++) {
+        const SpKeptBuild *build = build_of(sibling, sp_profile_module(profile, i));
+        if (build)
+            borrow(kept, build);
+    }
     for (guint i = 0; i < kept->file->builds->len; i++)
         index_texts(kept, kept->file->builds->pdata[i]);
     return kept;
@@ -76,12 +95,6 @@ void sp_kept_lines_free(SpKeptLines *kept)
     g_ptr_array_unref(kept->paths);
     g_hash_table_unref(kept->texts);
     g_free(kept);
-}
-
-static SpKeptBuild *build_of(const SpKeptLines *kept, const SpModule *module)
-{
-    g_autofree char *id = sp_module_build_new(module);
-    return sp_kept_file_find(kept->file, id);
 }
 
 static const SpLocation *leaf_of(const SpProfile *profile, const SpTally *tally)
@@ -121,15 +134,16 @@ static void restore_module(const SpKeptBuild *build, SpProfile *profile, guint32
     }
 }
 
-void sp_kept_lines_restore(const SpKeptLines *kept, SpProfile *profile,
-                           const SpSymbolizeOptions *options)
+void sp_kept_lines_restore(SpKeptLines *kept, SpProfile *profile, const SpSymbolizeOptions *options)
 {
     for (guint32 i = 0; i < profile->modules->len; i++) {
         const SpModule *module = sp_profile_module(profile, i);
-        const SpKeptBuild *build = build_of(kept, module);
+        SpKeptBuild *build = build_of(kept, module);
         g_autofree char *binary = build ? sp_symbolize_find_binary(module, options, NULL) : NULL;
-        if (build && !binary && covers(build, profile, i))
+        if (build && !binary && covers(build, profile, i)) {
             restore_module(build, profile, i);
+            build->restored = true;
+        }
     }
 }
 
@@ -192,9 +206,10 @@ void sp_kept_lines_update(SpKeptLines *kept, const SpProfile *profile, SpSources
     for (guint32 i = 0; i < profile->tallies->len; i++)
         g_hash_table_add(leaves, (void *)leaf_of(profile, sp_profile_tally(profile, i)));
     for (guint32 i = 0; i < profile->modules->len; i++) {
-        if (named[i])
-            add_module(kept, profile, ownership, leaves, i);
         SpKeptBuild *build = build_of(kept, sp_profile_module(profile, i));
+        if (named[i] && !(build && build->restored))
+            add_module(kept, profile, ownership, leaves, i);
+        build = build_of(kept, sp_profile_module(profile, i));
         if (build)
             build->in_use = true;
     }

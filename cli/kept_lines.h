@@ -8,13 +8,14 @@
 
 typedef struct SpKeptLines SpKeptLines;
 
-/* Reads what is kept beside the profile's files. */
-SpKeptLines *sp_kept_lines_new(const SpProfile *profile);
+/* Reads what is kept beside the profile's files, and adds what `sibling`, which may be NULL, knows
+ * of the same builds. */
+SpKeptLines *sp_kept_lines_new(const SpProfile *profile, const SpKeptLines *sibling);
 void sp_kept_lines_free(SpKeptLines *kept);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpKeptLines, sp_kept_lines_free)
 
 /* Before symbolizing: gives frames to the locations of modules whose binaries are gone. */
-void sp_kept_lines_restore(const SpKeptLines *kept, SpProfile *profile,
+void sp_kept_lines_restore(SpKeptLines *kept, SpProfile *profile,
                            const SpSymbolizeOptions *options);
 /* After symbolizing: adds what is new, and writes it where the folder allows. `sources` must last
  * as long as sp_kept_lines_text is used. */

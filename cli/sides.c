@@ -2,7 +2,6 @@
 
 #include "analysis/quality.h"
 #include "cli/command.h"
-#include "cli/kept_lines.h"
 #include "cli/runs.h"
 #include "report/warnings.h"
 
@@ -55,17 +54,16 @@ static void warn_of_gaps(SpRunsOfSide *side, const SpCosts *costs, const char *n
                         name);
 }
 
-static void warn_of_edits(SpRunsOfSide *side, const SpCosts *costs, SpSources *sources,
-                          const char *name)
+static void warn_of_edits(SpRunsOfSide *side, const SpCosts *costs, SpSources *sources)
 {
     for (guint i = 0; i < costs->code->len; i++) {
         const SpCost *cost = &g_array_index(costs->code, SpCost, i);
         if (cost->line && !cost->source && sp_sources_edited(sources, cost->file))
             sp_warnings_add(side->line_warnings,
-                            "%s: %s changed before this run was first read, so against another "
+                            "%s: %s changed before the run was first read, so against another "
                             "build its functions are compared as wholes. Next time, read the run "
                             "with native-lines before you edit the source.",
-                            name, cost->file);
+                            side->label, cost->file);
     }
 }
 
@@ -73,7 +71,9 @@ static bool add_lines(SpRunsOfSide *side, SpCosts *costs, SpProfile *profile,
                       const SpLinesOptions *options, const char *name, GError **error)
 {
     const SpSymbolizeOptions symbolize = sp_cli_symbolize_options();
-    g_autoptr(SpKeptLines) kept = sp_kept_lines_new(profile);
+    SpKeptLines *kept = sp_kept_lines_new(profile, side->kept);
+    g_clear_pointer(&side->kept, sp_kept_lines_free);
+    side->kept = kept;
     guint earlier = profile->warnings->len;
     sp_kept_lines_restore(kept, profile, &symbolize);
     if (!sp_symbolize(profile, &symbolize, error))
@@ -86,7 +86,7 @@ static bool add_lines(SpRunsOfSide *side, SpCosts *costs, SpProfile *profile,
     for (guint i = earlier; i < profile->warnings->len; i++)
         sp_warnings_add(side->line_warnings, "%s", (const char *)profile->warnings->pdata[i]);
     warn_of_gaps(side, costs, name);
-    warn_of_edits(side, costs, sources, name);
+    warn_of_edits(side, costs, sources);
     g_autoptr(SpQuality) quality = sp_quality_new(profile);
     if ((double)quality->lost_samples > NOTABLE_SHARE * (double)quality->samples)
         sp_warnings_add(side->line_warnings, "%s: samples were lost, so its lines look too fast",
@@ -176,6 +176,7 @@ void sp_runs_of_side_free(SpRunsOfSide *side)
     g_ptr_array_unref(side->costs);
     g_ptr_array_unref(side->warnings);
     g_ptr_array_unref(side->line_warnings);
+    g_clear_pointer(&side->kept, sp_kept_lines_free);
     g_free(side->unsampled);
     g_free(side);
 }

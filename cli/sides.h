@@ -3,6 +3,7 @@
 #define SP_CLI_SIDES_H
 
 #include "analysis/costs.h"
+#include "cli/kept_lines.h"
 #include "cli/messages.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     guint ranks;     /* of the first run */
     char *unsampled; /* the first run without samples, or NULL */
     bool any_sampled, wall_clock;
+    SpKeptLines *kept; /* of the latest run */
 } SpRunsOfSide;
 
 /* A word that names no file is taken as a glob. */

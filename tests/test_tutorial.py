@@ -1,0 +1,36 @@
+"""Runs the commands of docs/tutorial.md as they stand there."""
+
+import re
+import shutil
+
+from harness import PREFIX, ROOT, marked_line, need, region
+
+JACOBI = ROOT / "examples" / "jacobi.c"
+
+
+def test_tutorial(work):
+    need("bash", "cc", "patch", "pkg-config", "objdump")
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.S)
+    (work.path / "examples").mkdir()
+    shutil.copy(JACOBI, work.path / "examples")
+    done = work.run(
+        *("bash", "-euc", "".join(blocks)),
+        PATH=f"{PREFIX}/bin:{work.env['PATH']}",
+        PKG_CONFIG_PATH=PREFIX / "lib" / "pkgconfig",
+    )
+    assert "mismatch" not in done.stdout + done.stderr
+    answers = re.findall(r"residual after 100 steps: (.*)", done.stdout)
+    assert answers == answers[:1] * 3
+    assert "<html" in (work.path / "tutorial" / "first.html").read_text()
+    # Whether a busy machine can tell the regression from its noise is not for a test to say.
+    first, second = re.findall(r"Regression check: (\w+)", done.stdout)
+    assert (first == "FAIL") == ("\nrefused\n" in done.stdout)
+    assert second == "PASS"
+
+    report = work.json("diff", "tutorial/first", "tutorial/third", "--metric", "calls")
+    assert region(report, "residual")["verdict"] == "same"
+    moved = [line for line in report["lines"] if "double change =" in (line["source"] or "")]
+    was = marked_line(JACOBI, "double change = next")
+    assert [(line["baseline"]["line"], line["candidate"]["line"]) for line in moved] == [
+        (was, was + 8)
+    ]
