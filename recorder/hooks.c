@@ -8,6 +8,7 @@
 #include "recorder/regions.h"
 #include "recorder/session.h"
 #include "recorder/spill.h"
+#include "recorder/sweep.h"
 #include "sampler/host.h"
 #include "sampler/sampler.h"
 
@@ -22,7 +23,11 @@
 #pragma weak pthread_setspecific
 #endif
 
+/* Children that end by _exit or exec leave their live files behind. */
+#define SP_FORKS_PER_SWEEP 16
+
 SP_STATE int32_t sp_forking_pid;
+SP_STATE bool sp_fork_is_hooked;
 
 SP_LOCAL void sp_on_thread_exit(void *unused)
 {
@@ -51,7 +56,8 @@ SP_LOCAL void sp_before_fork(void)
 {
     struct sp_guard guard;
 
-    sp_process_lock(&guard);
+    sp_guard_enter(&guard);
+    sp_lock_take_for_fork(&sp_the_process.lock);
     sp_the_process.fork_guard = guard;
     sp_forking_pid = (int32_t)getpid();
     sp_sampler_before_fork();
@@ -59,20 +65,36 @@ SP_LOCAL void sp_before_fork(void)
         sp_lock_take_for_fork(&profiler->lock);
 }
 
-SP_LOCAL void sp_finish_fork(bool in_child)
+/* False in a child that may find something half changed after all. */
+SP_LOCAL bool sp_take_locks_after_fork(bool in_child)
+{
+    bool whole = sp_lock_take_after_fork(&sp_the_process.lock, in_child);
+
+    for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next)
+        whole &= sp_lock_take_after_fork(&profiler->lock, in_child);
+    return whole;
+}
+
+SP_LOCAL void sp_finish_fork(bool in_child, int saved_errno)
 {
     struct sp_guard guard = sp_the_process.fork_guard;
+    const sp_profiler *newest = sp_the_process.first;
 
-    guard.saved_errno = errno;
+    guard.saved_errno = saved_errno;
     for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next)
         sp_lock_release(&profiler->lock);
     sp_sampler_after_fork(in_child, &guard);
+    if (!in_child && newest && SP_PEEK(sp_the_process.lock.forks) % SP_FORKS_PER_SWEEP == 0)
+        sp_sweep_live_files(newest->paths.live_folder);
     sp_process_unlock(&guard);
 }
 
 SP_LOCAL void sp_after_fork_in_parent(void)
 {
-    sp_finish_fork(false);
+    int saved_errno = errno;
+
+    sp_take_locks_after_fork(false);
+    sp_finish_fork(false, saved_errno);
 }
 
 /* The forking thread's open calls go on in the child, where they start now. */
@@ -104,8 +126,14 @@ SP_LOCAL void sp_lanes_enter_child(sp_profiler *profiler, struct sp_lane *own)
 SP_LOCAL void sp_after_fork_in_child(void)
 {
     int saved_errno = errno;
+    bool whole = sp_take_locks_after_fork(true);
 
     for (sp_profiler *profiler = sp_the_process.first; profiler; profiler = profiler->next) {
+        if (!whole && sp_context_is_active(profiler)) {
+            SP_WARN("a forked child is not profiled: another thread was in the profiler");
+            profiler->state = SP_CONTEXT_CLOSED;
+            profiler->sampled = false;
+        }
         sp_journal_file_close(&profiler->session.journal, false);
         /* The program's allocator may be locked by a thread that is gone. */
         if (!profiler->lender.allocate)
@@ -120,8 +148,14 @@ SP_LOCAL void sp_after_fork_in_child(void)
         profiler->forked_from = sp_forking_pid;
         profiler->writer = 0;
     }
-    errno = saved_errno;
-    sp_finish_fork(true);
+    sp_finish_fork(true, saved_errno);
+}
+
+/* Early, so that the program's own fork handlers, which may make calls, run outside of ours. */
+__attribute__((constructor(101))) SP_LOCAL void sp_hook_fork(void)
+{
+    if (!__atomic_exchange_n(&sp_fork_is_hooked, true, __ATOMIC_RELAXED))
+        pthread_atfork(sp_before_fork, sp_after_fork_in_parent, sp_after_fork_in_child);
 }
 
 /* A later exit handler may still make calls or finalize, so the contexts stay active. */
@@ -151,7 +185,7 @@ SP_INTERNAL void sp_hook_process(void)
     if (__atomic_exchange_n(&sp_the_process.hooked, true, __ATOMIC_RELAXED))
         return;
     sp_pin_runtime();
-    pthread_atfork(sp_before_fork, sp_after_fork_in_parent, sp_after_fork_in_child);
+    sp_hook_fork();
     atexit(sp_on_exit);
     errno = saved_errno;
 }

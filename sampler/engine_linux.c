@@ -199,7 +199,10 @@ SP_LOCAL void sp_engine_restart_in_child(const struct sp_guard *guard)
 
 SP_INTERNAL void sp_engine_after_fork(bool in_child, const struct sp_guard *guard)
 {
-    if (in_child)
+    const struct sp_sampling *sampling = sp_the_engine.threads.sampling;
+
+    sp_lock_take_after_fork(&sp_the_engine.threads.lock, in_child);
+    if (in_child && sampling && sampling->report.hz)
         sp_engine_restart_in_child(guard);
     sp_lock_release(&sp_the_engine.threads.lock);
 }

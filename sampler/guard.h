@@ -3,6 +3,8 @@
  * A lock is held only inside a guard or the signal handler, so its holder is never interrupted or
  * cancelled. The holder of a lock that the handler may wait for calls nothing that takes a lock of
  * libc's. fork() does take those, so a lock held across it is marked, and the handler gives up.
+ * Other fork handlers may wait for a thread that wants such a lock, so one that has waited long
+ * borrows it.
  * Context: any, including the signal handler. */
 #ifndef SP_SAMPLER_GUARD_H
 #define SP_SAMPLER_GUARD_H
@@ -23,7 +25,7 @@ SP_INTERNAL void sp_guard_enter(struct sp_guard *guard);
 SP_INTERNAL void sp_guard_leave(const struct sp_guard *guard);
 
 struct sp_lock {
-    uint32_t state;
+    uint32_t state, forks;
 };
 
 SP_INTERNAL void sp_lock_take(struct sp_lock *lock);
@@ -31,6 +33,8 @@ SP_INTERNAL bool sp_lock_try(struct sp_lock *lock);
 /* Waits, unless the lock is held across a fork. */
 SP_INTERNAL bool sp_lock_take_in_handler(struct sp_lock *lock);
 SP_INTERNAL void sp_lock_take_for_fork(struct sp_lock *lock);
+/* Makes it an ordinary held lock. False in a child, if the thread that had it is gone. */
+SP_INTERNAL bool sp_lock_take_after_fork(struct sp_lock *lock, bool in_child);
 SP_INTERNAL void sp_lock_release(struct sp_lock *lock);
 
 /* Lets other threads run; `attempt` counts from 0, and later ones sleep. */

@@ -230,8 +230,7 @@ SP_INTERNAL void sp_sampler_remove_this_thread(void)
 
 SP_INTERNAL void sp_sampler_before_fork(void)
 {
-    if (sp_the_sampler.sampling.report.hz)
-        sp_engine_before_fork();
+    sp_engine_before_fork();
 }
 
 SP_INTERNAL void sp_sampler_after_fork(bool in_child, const struct sp_guard *guard)
@@ -242,6 +241,5 @@ SP_INTERNAL void sp_sampler_after_fork(bool in_child, const struct sp_guard *gua
         if (sp_the_sampler.prepared)
             sp_capture_after_fork();
     }
-    if (sp_the_sampler.sampling.report.hz)
-        sp_engine_after_fork(in_child, guard);
+    sp_engine_after_fork(in_child, guard);
 }
