@@ -1,5 +1,6 @@
 /* The perf and timer engines: a CPU timer for each thread, and where perf events are allowed, a
  * user-only task-clock event beside it that gives the rate a scheduler tick cannot. */
+#include "sampler/arch.h"
 #include "sampler/engine.h"
 #include "sampler/message.h"
 #include "sampler/search.h"
@@ -35,9 +36,20 @@ SP_LOCAL struct sp_thread *sp_engine_arm_caller(const struct sp_guard *guard, in
     return sp_thread_arm(threads, thread, delay_ns) ? thread : NULL;
 }
 
-/* Context: signal handler. */
-SP_LOCAL void sp_engine_on_heartbeat(struct sp_linux_engine *engine)
+/* Register 0 holds the result of a system call. Context: signal handler. */
+SP_LOCAL bool sp_signal_cut_a_call_short(const void *ucontext)
 {
+    intptr_t result;
+
+    memcpy(&result, (const char *)ucontext + sp_arch_context_offset(0), sizeof result);
+    return result == -EINTR;
+}
+
+/* Context: signal handler. */
+SP_LOCAL void sp_engine_on_heartbeat(struct sp_linux_engine *engine, const void *ucontext)
+{
+    if (sp_signal_cut_a_call_short(ucontext))
+        sp_search_ban_heartbeat(&engine->search);
     if (sp_lock_take_in_handler(&engine->threads.lock)) {
         sp_engine_arm_caller(NULL, 0);
         sp_search_run(&engine->search, sp_read_clock(SP_FILE_CLOCK));
@@ -53,7 +65,7 @@ SP_INTERNAL void sp_engine_on_signal(const siginfo_t *info, void *ucontext)
     int timer_role = info->si_code == SI_TIMER ? info->si_value.sival_int : 0;
 
     if (timer_role == SP_TIMER_HEARTBEAT) {
-        sp_engine_on_heartbeat(engine);
+        sp_engine_on_heartbeat(engine, ucontext);
         return;
     }
     struct sp_interruption interruption = {sp_thread_id(), 0, sp_read_clock(SP_FILE_CLOCK), 0,
@@ -155,6 +167,7 @@ SP_INTERNAL void sp_engine_resumed(void)
 SP_INTERNAL void sp_engine_add_this_thread(const struct sp_guard *guard)
 {
     sp_lock_take(&sp_the_engine.threads.lock);
+    sp_search_prune(&sp_the_engine.search);
     struct sp_thread *caller = sp_engine_arm_caller(guard, 0);
     /* Its timer can stand for the time until its first tick, but not for the events. */
     if (caller && sp_the_engine.threads.sampling->event && caller->event.fd < 0)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define SP_MAX_PATIENCE 32
+#define SP_FEW_THREADS 16
 
 SP_LOCAL void sp_search_flag(const struct sp_search *search, uint32_t flag)
 {
@@ -74,7 +75,7 @@ SP_LOCAL void sp_search_visit(void *user, const char *name)
 }
 
 /* A listing can miss a thread while others exit, so the kernel is asked about each one missed. */
-SP_LOCAL void sp_search_remove_ended(const struct sp_search *search)
+SP_LOCAL void sp_search_remove_ended(struct sp_search *search)
 {
     struct sp_threads *threads = search->threads;
     pid_t pid = getpid();
@@ -87,6 +88,21 @@ SP_LOCAL void sp_search_remove_ended(const struct sp_search *search)
             threads->sampling->sink.thread_gone(tid);
         }
     }
+    search->count_after_pruning = SP_PEEK(threads->count);
+}
+
+SP_INTERNAL void sp_search_prune(struct sp_search *search)
+{
+    if (SP_PEEK(search->threads->count) < 2 * search->count_after_pruning + SP_FEW_THREADS)
+        return;
+    search->round++;
+    sp_search_remove_ended(search);
+}
+
+SP_INTERNAL void sp_search_ban_heartbeat(struct sp_search *search)
+{
+    SP_POKE(search->heartbeat_banned, true);
+    sp_search_flag(search, SP_STATUS_NO_HEARTBEAT);
 }
 
 SP_LOCAL int64_t sp_search_unseen_ns(const struct sp_search *search)
@@ -98,10 +114,9 @@ SP_INTERNAL void sp_search_put_off_heartbeat(const struct sp_search *search)
 {
     /* Each running thread adds a tick before any of their handlers gets here. */
     int64_t running = SP_MIN(search->processors, SP_PEEK(search->threads->count));
+    bool off = SP_PEEK(search->heartbeat_stopped) || SP_PEEK(search->heartbeat_banned);
 
-    sp_timer_set(
-        search->heartbeat,
-        SP_PEEK(search->heartbeat_stopped) ? 0 : (2 * running + 2) * search->threads->tick_ns, 0);
+    sp_timer_set(search->heartbeat, off ? 0 : (2 * running + 2) * search->threads->tick_ns, 0);
 }
 
 SP_INTERNAL void sp_search_run(struct sp_search *search, int64_t now_ns)
@@ -160,7 +175,7 @@ SP_INTERNAL void sp_search_start(struct sp_search *search, struct sp_threads *th
                                                       : sampling->heartbeat_wish == SP_HEARTBEAT_ON)
         search->heartbeat = sp_timer_new(sp_process_clock(SP_CPU_USER_TICKS), sampling->signal, 0,
                                          SP_TIMER_HEARTBEAT);
-    if (search->heartbeat == SP_NO_TIMER)
+    if (search->heartbeat == SP_NO_TIMER || search->heartbeat_banned)
         sp_search_flag(search, SP_STATUS_NO_HEARTBEAT);
 }
 
