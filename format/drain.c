@@ -249,6 +249,8 @@ SP_INTERNAL int sp_drain_run(struct sp_drain *drain)
     note = sp_drain_notes(drain, note);
     if (drain->parts & SP_DRAIN_STAGE)
         header->last_staged_note = note;
+    if (drain->withheld)
+        status.flags |= SP_STATUS_LIMIT_REACHED;
     sp_drain_chunk(drain, SP_CHUNK_STATUS, &status, sizeof status);
     sp_drain_flush(drain);
     return drain->error;

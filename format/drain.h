@@ -8,6 +8,11 @@
 
 #define SP_DRAIN_BUFFER_SIZE (2 * (size_t)SP_MAX_RING_SIZE)
 
+/* Of a run's limit on disk space, the percentage that streams may fill, and the most that a byte of
+ * them can come to, in the journal and in the file made from it. */
+#define SP_STREAMS_SHARE 85
+#define SP_HIGHEST_BYTE_COST 5
+
 enum sp_drain_part {
     SP_DRAIN_EVENTS = 1,
     SP_DRAIN_SAMPLES = 2,

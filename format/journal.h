@@ -77,7 +77,7 @@ struct sp_process_chunk {
     int64_t start_unix_ns;
     int32_t pid, rank;
     int32_t forked_from; /* the parent's pid, or 0 */
-    uint32_t reserved;
+    uint32_t max_kib;    /* SCOPE_PROFILER_MAX_BYTES, or 0 */
     uint32_t text_size[SP_TEXT_COUNT];
 };
 SP_ASSERT(process_chunk_size, sizeof(struct sp_process_chunk) == 64);

@@ -63,6 +63,28 @@ SP_LOCAL bool sp_salvage_belongs(int fd, const struct sp_live_header *header)
     return sp_journal_read_process(fd, &process, NULL) && process.run_id == header->run_id;
 }
 
+/* The whole journal is taken to be streams of the dearest kind. */
+SP_LOCAL void sp_salvage_keep_to_limit(struct sp_drain *drain)
+{
+    const struct sp_live_header *header = sp_live_header_of(drain->view);
+    struct sp_process_chunk process;
+    const struct sp_live_note *note = (const struct sp_live_note *)sp_live_at(
+        drain->view, header->first_note, sizeof *note + sizeof process);
+
+    if (!note)
+        return;
+    memcpy(&process, note + 1, sizeof process);
+    if (!process.max_kib)
+        return;
+    uint64_t room =
+        UINT64_C(1024) * process.max_kib * SP_STREAMS_SHARE / 100 / SP_HIGHEST_BYTE_COST;
+    room -= SP_MIN(room, header->journal_size);
+    drain->events_room = header->status.requested_hz ? room / 2 : room;
+    if (header->status.flags & SP_STATUS_LIMIT_REACHED)
+        drain->events_room = 0;
+    drain->samples_room = header->status.requested_hz ? room - drain->events_room : 0;
+}
+
 SP_LOCAL int sp_salvage_append(const struct sp_live_file *live, int fd)
 {
     struct sp_salvage_journal journal = {fd, sp_live_header_of(&live->view)->journal_size};
@@ -74,6 +96,7 @@ SP_LOCAL int sp_salvage_append(const struct sp_live_file *live, int fd)
     sp_drain_init(&drain, &live->view, buffer, sp_salvage_write, &journal);
     drain.parts |= SP_DRAIN_TOTALS;
     drain.status_flags = SP_STATUS_SALVAGED;
+    sp_salvage_keep_to_limit(&drain);
     int error = ftruncate(fd, (off_t)journal.size) == 0 ? sp_drain_run(&drain) : errno;
     sp_pages_free(buffer, SP_DRAIN_BUFFER_SIZE);
     return error;

@@ -97,6 +97,7 @@ struct sp_journal_file {
     dev_t device;
     ino_t inode;
     bool claimed, moved_earlier;
+    bool has_postscript; /* chunks past `size` */
     uint64_t size;
     uint64_t event_bytes, sample_bytes; /* of the streams in it */
 };

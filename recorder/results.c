@@ -58,7 +58,7 @@ SP_INTERNAL int sp_results_take_journal(sp_profiler *profiler, struct sp_journal
     sp_context_lock(profiler, &guard);
     if (sp_session_open(profiler)) {
         sp_session_flag(profiler, is_last ? SP_STATUS_FINALIZED : 0);
-        error = sp_spill(profiler, NULL, SP_SPILL_ALWAYS);
+        error = sp_spill(profiler, NULL, is_last ? SP_SPILL_ALWAYS : SP_SPILL_WHOLE_IF_ROOM);
         if (error)
             __atomic_fetch_and(&session->header->status.flags, ~(uint32_t)SP_STATUS_FINALIZED,
                                __ATOMIC_RELAXED);

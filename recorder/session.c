@@ -117,6 +117,7 @@ SP_LOCAL bool sp_session_note_process(sp_profiler *profiler, uint64_t run_id)
         sp_read_clock(CLOCK_REALTIME) - (sp_context_anchor(profiler).ns - session->start.ns);
     record.pid = (int32_t)getpid();
     record.rank = profiler->rank;
+    record.max_kib = (uint32_t)SP_MIN((profiler->max_bytes + 1023) / 1024, UINT32_MAX);
     record.forked_from = profiler->forked_from;
     for (int i = 0; i < SP_TEXT_COUNT; i++)
         record.text_size[i] = (uint32_t)strnlen(texts[i], SP_PATH_MAX);

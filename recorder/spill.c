@@ -15,14 +15,13 @@
 
 /* What a byte of each stream can come to on disk, in the journal and in the file made from it. */
 #define SP_EVENT_BYTE_COST 4
-#define SP_HDF5_EVENT_BYTE_COST 5
-#define SP_SAMPLE_BYTE_COST 5
+#define SP_HDF5_EVENT_BYTE_COST SP_HIGHEST_BYTE_COST
+#define SP_SAMPLE_BYTE_COST SP_HIGHEST_BYTE_COST
 
 /* Of the limit, in percent. Calls stop first, since their totals stay exact and samples have none;
  * the rest is for names and totals. */
 #define SP_CALLS_SHARE 80
 #define SP_CALLS_SHARE_BESIDE_SAMPLES 40
-#define SP_SAMPLES_SHARE 85
 #define SP_ROUTINE_SHARE 90
 
 SP_INTERNAL uint64_t sp_read_max_bytes(void)
@@ -77,7 +76,7 @@ SP_LOCAL uint64_t sp_events_room(const sp_profiler *profiler)
 /* `beside` is the bytes of events that may go in the same spill. */
 SP_LOCAL uint64_t sp_samples_room(const sp_profiler *profiler, uint64_t beside)
 {
-    uint64_t room = sp_disk_room(profiler, SP_SAMPLES_SHARE);
+    uint64_t room = sp_disk_room(profiler, SP_STREAMS_SHARE);
     return (room - SP_MIN(room / 2, beside * sp_event_byte_cost(profiler))) / SP_SAMPLE_BYTE_COST;
 }
 
@@ -128,21 +127,51 @@ SP_LOCAL bool sp_calls_may_be_missing(const sp_profiler *profiler)
             (SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED)) != 0;
 }
 
+/* Totals that the next spill overwrites, so that they outlast the live file and yet take their room
+ * only once. */
+SP_LOCAL void sp_spill_postscript(sp_profiler *profiler)
+{
+    struct sp_session *session = &profiler->session;
+    struct sp_journal_file end = session->journal;
+    struct sp_drain drain;
+
+    sp_drain_init(&drain, &session->live.view, profiler->drain_buffer, sp_spill_write, &end);
+    drain.parts = SP_DRAIN_TOTALS;
+    session->journal.has_postscript = true;
+    if (sp_drain_run(&drain) != 0)
+        (void)!ftruncate(end.fd, (off_t)session->journal.size);
+}
+
+SP_LOCAL int sp_spill_as_needed(sp_profiler *profiler, struct sp_live_lane *lane,
+                                enum sp_spill_need need)
+{
+    struct sp_journal_file *journal = &profiler->session.journal;
+    bool has_room =
+        need == SP_SPILL_ALWAYS || !journal->size || sp_disk_room(profiler, SP_ROUTINE_SHARE);
+    bool whole = has_room && need != SP_SPILL_IF_ROOM;
+    unsigned sums = sp_calls_may_be_missing(profiler) ? SP_DRAIN_TOTALS : SP_DRAIN_COUNTS;
+
+    if (journal->has_postscript)
+        (void)!ftruncate(journal->fd, (off_t)journal->size);
+    journal->has_postscript = false;
+    if (has_room && !lane)
+        sp_tables_spill(profiler, whole);
+    int error = has_room ? sp_spill_to_file(profiler, lane, whole ? sums : 0) : 0;
+    if (error || (has_room && !sp_calls_may_be_missing(profiler)))
+        return error;
+    if (!whole)
+        sp_spill_postscript(profiler);
+    return whole && sums != SP_DRAIN_TOTALS ? sp_spill_to_file(profiler, lane, SP_DRAIN_TOTALS) : 0;
+}
+
 SP_INTERNAL int sp_spill(sp_profiler *profiler, struct sp_live_lane *lane, enum sp_spill_need need)
 {
-    bool always = need == SP_SPILL_ALWAYS, was_lossy = sp_calls_may_be_missing(profiler);
-    unsigned sums = was_lossy ? SP_DRAIN_TOTALS : SP_DRAIN_COUNTS;
-
-    if (profiler->options.statistics_only || (!always && !sp_disk_room(profiler, SP_ROUTINE_SHARE)))
+    if (profiler->options.statistics_only)
         return 0;
     int error = sp_journal_file_ready(profiler);
     sp_session_update(profiler);
-    if (!error && !lane)
-        sp_tables_spill(profiler, always);
     if (!error)
-        error = sp_spill_to_file(profiler, lane, always ? sums : 0);
-    if (!error && always && !was_lossy && sp_calls_may_be_missing(profiler))
-        error = sp_spill_to_file(profiler, lane, SP_DRAIN_TOTALS);
+        error = sp_spill_as_needed(profiler, lane, need);
     if (error) {
         sp_path_of(profiler, ".spj", profiler->scratch[0]);
         sp_warn_of_writing(profiler, profiler->scratch[0], error);

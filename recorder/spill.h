@@ -7,7 +7,8 @@
 
 enum sp_spill_need {
     SP_SPILL_IF_ROOM,
-    SP_SPILL_ALWAYS /* names, totals and the status go even past the limit */
+    SP_SPILL_WHOLE_IF_ROOM, /* with the sums as well */
+    SP_SPILL_ALWAYS         /* names, totals and the status go even past the limit */
 };
 
 /* One lane, or for NULL all. Returns 0 or an errno value, of which the first gets a message. */
