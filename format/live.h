@@ -109,6 +109,13 @@ SP_INTERNAL const struct sp_live_note *sp_live_next_note(const struct sp_live_vi
 SP_INTERNAL struct sp_totals *sp_live_totals_of(const struct sp_live_view *view,
                                                 const struct sp_live_lane *lane, uint64_t *count);
 
+/* False if the file could not grow. What it holds is then of no use, since the rest is elsewhere.
+ */
+SP_INLINE bool sp_live_is_whole(const struct sp_live_header *header)
+{
+    return !(SP_PEEK(header->status.flags) & SP_STATUS_NO_LIVE_FILE);
+}
+
 /* Writes the folder's path. False if it does not fit. Not for the signal handler. */
 SP_INTERNAL bool sp_live_folder(char path[SP_PATH_MAX]);
 

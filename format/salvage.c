@@ -115,7 +115,7 @@ SP_INTERNAL int sp_salvage(const char *live_path, const char *journal_path)
     if (fd < 0 && errno != ENOENT && errno != ENOTDIR)
         error = errno;
     if (fd >= 0) {
-        if (sp_salvage_belongs(fd, header))
+        if (sp_live_is_whole(header) && sp_salvage_belongs(fd, header))
             error = sp_salvage_append(&live, fd);
         close(fd);
     }

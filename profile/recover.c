@@ -18,7 +18,7 @@ typedef struct {
     const char *journal;
     SpRecovery *result;
     const SpProcess *process;
-    bool damaged;
+    bool damaged, alive;
     struct sp_journal_bytes bytes;
     SpCatalog catalog;
 } Run;
@@ -56,9 +56,10 @@ static bool is_a_copy(const SpSnapshot *snapshot)
             original->state.inode != snapshot->state.inode);
 }
 
-static bool salvage(const Run *run, GError **error)
+static bool salvage(Run *run, GError **error)
 {
     g_autoptr(SpSnapshot) snapshot = sp_snapshot_new(run->journal, error);
+    run->alive = snapshot && snapshot->running;
     if (!snapshot || !snapshot->tail || snapshot->running || is_a_copy(snapshot))
         return snapshot != NULL;
     int code = sp_salvage(snapshot->live_path, run->journal);
@@ -91,23 +92,31 @@ static int write_samples(const char *path, const Run *run)
     return sp_write_samples(path, &run->bytes, &run->catalog);
 }
 
+/* A file from before the run began is another run's. The times of files lag by up to a tick. */
+static bool is_of_this_run(const char *path, const Run *run)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           sp_file_state_of(&status).mtime_ns + 10 * SP_MILLISECOND >= run->process->start_unix_ns;
+}
+
 /* The program's own file can hold more than we have: if it finalized just now, or if the journal
- * lost its end afterwards. A file from before the run began is another run's. */
+ * lost its end afterwards. */
 static bool holds_more(const char *path, const char *ours, const Run *run)
 {
     const SpProcess *process = run->process;
     struct stat theirs, new;
     return (process->running || process->lacks_end || run->damaged) && stat(ours, &new) == 0 &&
-           stat(path, &theirs) == 0 &&
-           theirs.st_size > new.st_size &&sp_file_state_of(&theirs).mtime_ns >=
-               process->start_unix_ns;
+           stat(path, &theirs) == 0 && theirs.st_size > new.st_size &&is_of_this_run(path, run);
 }
 
 static bool write_output(const Run *run, const char *suffix, WriteFunc write_to, GError **error)
 {
     int stem = (int)strlen(run->journal) - (g_str_has_suffix(run->journal, ".spj") ? 4 : 0);
     g_autofree char *path = g_strdup_printf("%.*s%s", stem, run->journal, suffix);
-    if (run->process->complete && g_file_test(path, G_FILE_TEST_EXISTS))
+    g_autofree char *half_written = g_strdup_printf("%s.%d.tmp", path, run->process->pid);
+    bool died_writing = !run->alive && unlink(half_written) == 0;
+    if (run->process->complete && !died_writing && is_of_this_run(path, run))
         return true;
 
     g_autofree char *ours = g_strdup_printf("%s.%d.recovered", path, (int)getpid());

@@ -60,6 +60,8 @@ static bool join_live_file(SpSnapshot *snapshot, const struct sp_live_file *live
         return true;
     snapshot->running = live->running;
     snapshot->generation = SP_PEEK(header->generation);
+    if (!sp_live_is_whole(header))
+        return true;
     g_autoptr(GBytes) tail =
         sp_drain_to_bytes(&live->view, SP_DRAIN_EVENTS | SP_DRAIN_SAMPLES | SP_DRAIN_TOTALS);
 

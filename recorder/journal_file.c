@@ -140,10 +140,15 @@ SP_INTERNAL int sp_journal_file_ready(sp_profiler *profiler)
 SP_INTERNAL void sp_journal_file_restart(sp_profiler *profiler)
 {
     bool ready = sp_journal_file_ready(profiler) == 0;
+    const struct sp_live_note *process = (const struct sp_live_note *)sp_live_at(
+        &profiler->session.live.view, profiler->session.header->first_note, sizeof *process);
+    /* The next spill writes these bytes again; until then they keep the file readable. */
+    uint64_t kept = sizeof(struct sp_journal_header) + sizeof process->chunk + process->chunk.size;
 
+    kept = SP_MIN(kept, profiler->session.journal.size);
     sp_journal_file_forget_content(profiler);
     if (ready)
-        (void)!ftruncate(profiler->session.journal.fd, 0);
+        (void)!ftruncate(profiler->session.journal.fd, (off_t)kept);
 }
 
 SP_INTERNAL void sp_journal_file_close(struct sp_journal_file *journal, bool unlock)

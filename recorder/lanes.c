@@ -90,7 +90,7 @@ SP_LOCAL bool sp_lane_share(struct sp_lane *lane)
     if (!sp_session_open(lane->profiler) || session->lane_count == SP_MAX_LANES)
         return false;
     struct sp_live_lane *live =
-        (struct sp_live_lane *)sp_arena_take(&session->live, sizeof *live, &offset);
+        (struct sp_live_lane *)sp_session_take(session, sizeof *live, &offset);
     if (!live)
         return false;
     live->index = session->lane_count++;
@@ -107,7 +107,7 @@ SP_LOCAL bool sp_lane_share(struct sp_lane *lane)
 
 SP_LOCAL uint8_t *sp_lane_new_ring(struct sp_lane *lane, struct sp_live_ring *ring, uint32_t size)
 {
-    uint8_t *data = (uint8_t *)sp_arena_take(&lane->profiler->session.live, size, &ring->data);
+    uint8_t *data = (uint8_t *)sp_session_take(&lane->profiler->session, size, &ring->data);
 
     ring->size = data ? size : 0;
     return data;
@@ -122,8 +122,8 @@ SP_LOCAL bool sp_lane_reach_region(struct sp_lane *lane, uint32_t region)
     if (region < lane->region_capacity)
         return true;
     capacity = SP_MIN(SP_MAX(capacity, (uint32_t)SP_FIRST_TOTALS), SP_MAX_REGIONS);
-    struct sp_live_totals *table = (struct sp_live_totals *)sp_arena_take(
-        &lane->profiler->session.live, sizeof *table + capacity * sizeof *lane->totals, &offset);
+    struct sp_live_totals *table = (struct sp_live_totals *)sp_session_take(
+        &lane->profiler->session, sizeof *table + capacity * sizeof *lane->totals, &offset);
     if (!table)
         return false;
     struct sp_totals *totals = (struct sp_totals *)(void *)(table + 1);

@@ -34,6 +34,15 @@ SP_INTERNAL void sp_session_lose(sp_profiler *profiler, enum sp_loss why, uint64
         SP_BUMP(header->status.lost[why], count);
 }
 
+SP_INTERNAL void *sp_session_take(struct sp_session *session, size_t size, uint64_t *offset)
+{
+    void *taken = sp_arena_take(&session->live, size, offset);
+
+    if (!session->live.path && session->header)
+        __atomic_fetch_or(&session->header->status.flags, SP_STATUS_NO_LIVE_FILE, __ATOMIC_RELAXED);
+    return taken;
+}
+
 /* Adds a chunk of a fixed record and `count` texts. */
 SP_LOCAL bool sp_note_publish(struct sp_session *session, enum sp_chunk_kind kind,
                               const void *record, size_t record_size, const char *const *texts,
@@ -45,7 +54,7 @@ SP_LOCAL bool sp_note_publish(struct sp_session *session, enum sp_chunk_kind kin
     for (size_t i = 0; i < count; i++)
         size += sizes[i];
     struct sp_live_note *note =
-        (struct sp_live_note *)sp_arena_take(&session->live, sizeof *note + size, &offset);
+        (struct sp_live_note *)sp_session_take(session, sizeof *note + size, &offset);
     if (!note)
         return false;
     char *at = (char *)memcpy(note + 1, record, record_size) + record_size;

@@ -13,6 +13,8 @@ SP_INTERNAL void sp_session_remove_live_file(sp_profiler *profiler);
 
 /* The rest need the session open. */
 
+/* Like sp_arena_take, from the live file for as long as that can grow. */
+SP_INTERNAL void *sp_session_take(struct sp_session *session, size_t size, uint64_t *offset);
 /* Brings the anchor and the status up to now. */
 SP_INTERNAL void sp_session_update(sp_profiler *profiler);
 /* Call it with the sampler paused, once that has its new state, or just before it halts. */
