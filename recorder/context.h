@@ -174,6 +174,7 @@ struct sp_profiler {
     struct sp_tables tables;
     struct sp_lane *lane_hints[256]; /* by tid */
     char scratch[2][SP_PATH_MAX];    /* locked; the handler's stack is too small for paths */
+    char writer_scratch[SP_PATH_MAX];
 };
 
 SP_INLINE bool sp_context_is_active(const sp_profiler *profiler)

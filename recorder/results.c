@@ -85,7 +85,7 @@ SP_LOCAL int sp_projection_write(sp_profiler *profiler, struct sp_projection *pr
 {
     uint32_t format = SP_PEEK(profiler->format);
     const char *failed = profiler->paths.output[format][1];
-    char samples_path[SP_PATH_MAX];
+    char *samples_path = profiler->writer_scratch;
     int error = sp_catalog_load(&projection->catalog, &projection->bytes);
 
     if (!error && (projection->catalog.torn || !projection->catalog.has_process))
