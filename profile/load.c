@@ -1,6 +1,7 @@
 /* Reads runs on every core and merges them in their order, so the result does not depend on
  * timing. Each worker holds one run at a time, which bounds memory and open files. */
 #include "profile/discover.h"
+#include "profile/leftovers.h"
 #include "profile/parallel.h"
 #include "profile/repeats.h"
 #include "profile/review.h"
@@ -140,15 +141,22 @@ SpProfile *sp_profile_load(const char *const *paths, const SpLoadOptions *option
     options = options ? options : &defaults;
     g_autoptr(GPtrArray) runs = sp_discover_runs(paths, error);
     SpProfile *profile = runs ? load_runs(runs, paths[0], options, error) : NULL;
+    g_autofree char *leftover_warning = NULL;
     while (profile && runs->len > 1) {
         g_autoptr(GHashTable) repeated = sp_find_repeated_files(profile);
         guint before = runs->len;
         drop_runs(runs, repeated);
+        if (!leftover_warning) {
+            g_autoptr(GHashTable) leftovers = sp_find_leftover_files(profile, &leftover_warning);
+            drop_runs(runs, leftovers);
+        }
         if (runs->len == before)
             break;
         sp_profile_free(profile);
         profile = load_runs(runs, paths[0], options, error);
     }
+    if (profile && leftover_warning)
+        sp_profile_warn(profile, "%s", leftover_warning);
     if (profile)
         sp_profile_review(profile, paths[0], options);
     return profile;

@@ -17,6 +17,7 @@ tool_sources += files(
   'intervals.c',
   'journal_input.c',
   'journal_intervals.c',
+  'leftovers.c',
   'load.c',
   'merge.c',
   'metadata.c',

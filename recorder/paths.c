@@ -2,12 +2,15 @@
 
 #include "format/files.h"
 #include "format/launch.h"
+#include "sampler/host.h"
 #include "sampler/message.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define SP_SUBFOLDER_PREFIX "pid"
 
 SP_LOCAL const char *sp_paths_join(sp_profiler *profiler, const char *a, const char *b,
                                    const char *c, const char *d)
@@ -80,7 +83,7 @@ SP_INTERNAL bool sp_paths_choose(sp_profiler *profiler, int choice)
     struct sp_phrase subfolder = sp_phrase_in(paths->subfolder, sizeof paths->subfolder);
 
     if (choice > 0) {
-        sp_phrase_add(&subfolder, "pid");
+        sp_phrase_add(&subfolder, SP_SUBFOLDER_PREFIX);
         sp_phrase_add_number(&subfolder, getpid(), 0);
         if (choice > 1)
             sp_phrase_add_number(&subfolder, -choice, 0);
@@ -124,4 +127,25 @@ SP_INTERNAL const char *sp_paths_output(const sp_profiler *profiler)
     /* Acquire: pairs with the release in sp_paths_choose. */
     return __atomic_load_n(&profiler->paths.output[SP_PEEK(profiler->format)][moved],
                            __ATOMIC_ACQUIRE);
+}
+
+SP_LOCAL void sp_paths_note_subfolder(void *found, const char *name)
+{
+    const size_t size = sizeof SP_SUBFOLDER_PREFIX - 1;
+
+    if (strncmp(name, SP_SUBFOLDER_PREFIX, size) == 0 && name[size] >= '0' && name[size] <= '9')
+        *(bool *)found = true;
+}
+
+SP_INTERNAL bool sp_paths_see_subfolders(sp_profiler *profiler)
+{
+    const char *folder = profiler->paths.folder;
+    bool found = profiler->paths.subfolder[0];
+    struct stat facts;
+
+    /* Two links mean no subfolders, which spares thousands of ranks a listing each. */
+    if (!found && stat(folder, &facts) == 0 && facts.st_nlink != 2)
+        sp_list_folder(folder, (uint64_t *)(void *)profiler->scratch[0], SP_PATH_MAX,
+                       sp_paths_note_subfolder, &found);
+    return found;
 }

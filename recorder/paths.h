@@ -14,5 +14,7 @@ SP_INTERNAL bool sp_path_of(const sp_profiler *profiler, const char *suffix,
                             char path[SP_PATH_MAX]);
 /* As the program gave it while that still leads there, else absolute. Context: any thread. */
 SP_INTERNAL const char *sp_paths_output(const sp_profiler *profiler);
+/* Whether this process or another writes, or once wrote, in a subfolder. Context: locked. */
+SP_INTERNAL bool sp_paths_see_subfolders(sp_profiler *profiler);
 
 #endif

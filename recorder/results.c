@@ -107,15 +107,16 @@ SP_LOCAL int sp_projection_write(sp_profiler *profiler, struct sp_projection *pr
     return error;
 }
 
-SP_LOCAL bool sp_journal_holds_more(const sp_profiler *profiler,
-                                    const struct sp_projection *projection)
+/* Among several processes, the times in the journals tell which belong to an earlier run. */
+SP_LOCAL bool sp_journal_is_needed(sp_profiler *profiler, const struct sp_projection *projection)
 {
     const struct sp_status_chunk *status = &projection->catalog.status;
 
     return status->requested_hz || projection->plan.threaded ||
            sp_tables_hold_data(&profiler->tables) || profiler->groups.used ||
            profiler->counters.count ||
-           (status->flags & (SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED));
+           (status->flags & (SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED)) ||
+           profiler->paths.under_run || sp_paths_see_subfolders(profiler);
 }
 
 /* If the last spill failed, the live file is the only copy of its data, and stays for recovery. */
@@ -128,9 +129,7 @@ SP_LOCAL void sp_results_tidy(sp_profiler *profiler, const struct sp_projection 
     sp_context_lock(profiler, &guard);
     if (!error)
         sp_journal_file_drop_earlier(profiler);
-    if (is_last &&
-        (error ? !journal->size
-               : !sp_journal_holds_more(profiler, projection) && !profiler->paths.under_run))
+    if (is_last && (error ? !journal->size : !sp_journal_is_needed(profiler, projection)))
         sp_journal_file_remove(profiler);
     if (is_last && (projection->bytes.fd >= 0 || !journal->size))
         sp_session_remove_live_file(profiler);

@@ -277,6 +277,8 @@ SP_INTERNAL void sp_session_update(sp_profiler *profiler)
     }
     if (SP_PEEK(profiler->format) == SP_OUTPUT_HDF5)
         flags |= SP_STATUS_WANTS_HDF5;
+    if (profiler->paths.under_run)
+        flags |= SP_STATUS_UNDER_RUN;
     if (!session->live.path)
         flags |= SP_STATUS_NO_LIVE_FILE;
     sp_session_flag(profiler, flags);
