@@ -69,6 +69,7 @@
 #include "sampler/counter_linux.c"
 #include "sampler/engine_linux.c"
 #include "sampler/kernel.c"
+#include "sampler/resume.c"
 #include "sampler/search.c"
 #include "sampler/threads.c"
 #include "sampler/weights.c"

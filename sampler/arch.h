@@ -23,6 +23,8 @@
  *   sp_arch_is_signal_return     is this the code that a signal handler returns to?
  *   sp_arch_may_start_fiber      could this return address be one that makecontext made up?
  *   sp_arch_passes_result_to     the function that the code here calls with the last call's result
+ *   sp_arch_system_call_size     of the instruction here, if it is a system call; else 0
+ *   sp_arch_follows_resumable_call   did the code just make one that restart_syscall goes on with?
  *   sp_arch_pseudo_register      the value of a register that no context holds, or 0
  *   sp_arch_plt_frame_size       the CFA offset in a PLT, which may have no tables; elsewhere -1 */
 #ifdef __x86_64__

@@ -88,4 +88,17 @@ SP_INLINE int sp_arch_plt_frame_size(const uint8_t *code)
     return -1;
 }
 
+/* Sleeps are not resumed here: qemu cannot do it, so it would go untested. */
+SP_INLINE size_t sp_arch_system_call_size(const uint8_t *code)
+{
+    (void)code;
+    return 0;
+}
+
+SP_INLINE bool sp_arch_follows_resumable_call(const uint8_t *code)
+{
+    (void)code;
+    return false;
+}
+
 #endif

@@ -82,4 +82,21 @@ SP_INLINE int sp_arch_plt_frame_size(const uint8_t *code)
     return memcmp(code, push, 2) == 0 && memcmp(code + 6, jump, 2) == 0 ? 16 : -1;
 }
 
+SP_INLINE size_t sp_arch_system_call_size(const uint8_t *code)
+{
+    return code[0] == 0x0f && code[1] == 0x05 ? 2 : 0;
+}
+
+/* The call's number is gone from the registers, but mov $number, %eax tends to come just before. */
+SP_INLINE bool sp_arch_follows_resumable_call(const uint8_t *code)
+{
+    enum { SP_POLL = 7, SP_NANOSLEEP = 35, SP_FUTEX = 202, SP_CLOCK_NANOSLEEP = 230 };
+    uint32_t number;
+
+    memcpy(&number, code - 6, sizeof number);
+    return code[-7] == 0xb8 && sp_arch_system_call_size(code - 2) &&
+           (number == SP_POLL || number == SP_NANOSLEEP || number == SP_FUTEX ||
+            number == SP_CLOCK_NANOSLEEP);
+}
+
 #endif

@@ -31,6 +31,8 @@ SP_INTERNAL void sp_engine_resumed(void);
 SP_INTERNAL void sp_engine_on_signal(const siginfo_t *info, void *ucontext);
 /* Ends the signals of the calling thread. Context: signal handler. */
 SP_INTERNAL void sp_engine_wind_down(void);
+/* Makes up for an interrupted sleep. Context: signal handler, outside the gate. */
+SP_INTERNAL void sp_engine_after_signal(int signal, void *ucontext);
 SP_INTERNAL void sp_engine_add_this_thread(const struct sp_guard *guard);
 SP_INTERNAL void sp_engine_remove_this_thread(void);
 SP_INTERNAL void sp_engine_before_fork(void);

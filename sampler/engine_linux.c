@@ -1,8 +1,8 @@
 /* The perf and timer engines: a CPU timer for each thread, and where perf events are allowed, a
  * user-only task-clock event beside it that gives the rate a scheduler tick cannot. */
-#include "sampler/arch.h"
 #include "sampler/engine.h"
 #include "sampler/message.h"
+#include "sampler/resume.h"
 #include "sampler/search.h"
 #include "sampler/weights.h"
 
@@ -36,19 +36,10 @@ SP_LOCAL struct sp_thread *sp_engine_arm_caller(const struct sp_guard *guard, in
     return sp_thread_arm(threads, thread, delay_ns) ? thread : NULL;
 }
 
-/* Register 0 holds the result of a system call. Context: signal handler. */
-SP_LOCAL bool sp_signal_cut_a_call_short(const void *ucontext)
-{
-    intptr_t result;
-
-    memcpy(&result, (const char *)ucontext + sp_arch_context_offset(0), sizeof result);
-    return result == -EINTR;
-}
-
 /* Context: signal handler. */
 SP_LOCAL void sp_engine_on_heartbeat(struct sp_linux_engine *engine, const void *ucontext)
 {
-    if (sp_signal_cut_a_call_short(ucontext))
+    if (sp_sleep_is_lost(ucontext))
         sp_search_ban_heartbeat(&engine->search);
     if (sp_lock_take_in_handler(&engine->threads.lock)) {
         sp_engine_arm_caller(NULL, 0);
@@ -85,6 +76,11 @@ SP_INTERNAL void sp_engine_on_signal(const siginfo_t *info, void *ucontext)
         sp_deliver_sample(&interruption, ucontext, thread + 1, &thread->stack);
     if (timer_role == SP_TIMER_OF_THREAD)
         sp_search_if_due(&engine->search, interruption.time_ns);
+}
+
+SP_INTERNAL void sp_engine_after_signal(int signal, void *ucontext)
+{
+    sp_resume_sleep(ucontext, signal);
 }
 
 SP_LOCAL void sp_engine_choose(struct sp_threads *threads, struct sp_thread *caller)

@@ -85,6 +85,12 @@ SP_INTERNAL void sp_engine_wind_down(void)
     }
 }
 
+SP_INTERNAL void sp_engine_after_signal(int signal, void *ucontext)
+{
+    (void)signal;
+    (void)ucontext;
+}
+
 SP_INTERNAL void sp_engine_resumed(void)
 {
 }

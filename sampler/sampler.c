@@ -29,7 +29,6 @@ SP_LOCAL void sp_on_signal(int signal, siginfo_t *info, void *ucontext)
     struct sp_sampler *sampler = &sp_the_sampler;
     int saved_errno = errno, cancel_state, cancel_type;
 
-    (void)signal;
     /* glibc acts on a cancellation already on its way whatever the state, but heeds the type. */
     pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -44,6 +43,8 @@ SP_LOCAL void sp_on_signal(int signal, siginfo_t *info, void *ucontext)
     __atomic_fetch_sub(&sampler->inside, 1, __ATOMIC_SEQ_CST);
     pthread_setcancelstate(cancel_state, &cancel_state);
     pthread_setcanceltype(cancel_type, &cancel_type);
+    if (SP_PEEK(sampler->sampling.report.clock) == SP_SAMPLE_CLOCK_CPU)
+        sp_engine_after_signal(signal, ucontext);
     errno = saved_errno;
 }
 
