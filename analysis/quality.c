@@ -55,8 +55,10 @@ static SpSampled *count_samples(SpQuality *quality, const SpProfile *profile)
 static void add_clock(SpQuality *quality, Survey *survey, const SpProcess *process,
                       const SpSampled *sampled)
 {
-    static const char *const engines[] = {
-        [SP_ENGINE_PERF] = "perf", [SP_ENGINE_TIMER] = "timer", [SP_ENGINE_PORTABLE] = "portable"};
+    static const char *const engines[] = {[SP_ENGINE_PERF] = "perf",
+                                          [SP_ENGINE_TIMER] = "timer",
+                                          [SP_ENGINE_PORTABLE] = "portable",
+                                          [SP_ENGINE_PTRACE] = "ptrace"};
     const struct sp_status_chunk *status = &process->status;
     bool wall = status->sample_clock == SP_SAMPLE_CLOCK_WALL;
     quality->engine =
@@ -161,8 +163,8 @@ static void advise_on_flags(SpQuality *quality, guint32 flags)
                                   "were dropped. The totals of regions are still exact."},
         {SP_STATUS_WRITE_FAILED,
          "Writing the journal failed, and records were dropped. Check the space on its disk."},
-        {SP_STATUS_SIGNAL_TAKEN,
-         "The program has its own handler for SIGPROF, which keeps it from being sampled."},
+        {SP_STATUS_SIGNAL_TAKEN, "The program has its own handler for SIGPROF (SIGURG under "
+                                 "'run'), which keeps it from being sampled."},
         {SP_STATUS_SIGNAL_BLOCKED, "A busy thread blocked SIGPROF, and was not sampled meanwhile."},
     };
     for (guint i = 0; i < G_N_ELEMENTS(advice); i++) {

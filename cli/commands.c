@@ -5,6 +5,7 @@
 // clang-format off
 #define VERBS(VERB) \
     VERB(run) \
+    VERB(attach) \
     VERB(native_lines) \
     VERB(annotate) \
     VERB(recover) \

@@ -2,6 +2,7 @@
 cli_sources = files(
   'annotate.c',
   'check.c',
+  'attach.c',
   'command.c',
   'commands.c',
   'control.c',

@@ -38,8 +38,7 @@ bool sp_recording_report(const SpOutputFolder *folder, gint64 cpu_ns, FILE *out,
     const char *const paths[] = {folder->shown, NULL};
     g_autoptr(GPtrArray) found = sp_discover_runs(paths, NULL);
     if (!found) {
-        sp_cli_message("no profile: no process was sampled for %s of CPU time",
-                       sp_duration((double)SP_BRIEF_PROCESS_NS).text);
+        sp_cli_message("no profile: the processes were brief, static or without LD_PRELOAD");
         return true;
     }
     g_autoptr(SpProfile) profile = sp_cli_load(paths, SP_NEED_LINES, error);

@@ -6,6 +6,18 @@
 
 #include <stdio.h>
 
+typedef struct {
+    char *hz, *output;
+} SpRecordingSettings;
+
+// clang-format off
+#define SP_RECORDING_OPTIONS(settings) \
+    {"hz", 0, 0, G_OPTION_ARG_STRING, &(settings).hz, \
+     "Samples for each second of CPU time (default: 1000)", "N"}, \
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(settings).output, \
+     "The folder for the profile (default: " SP_DEFAULT_FOLDER ")", "DIR"}
+// clang-format on
+
 /* The value of --hz, or for NULL the default. 0 and a usage error if it is no rate. */
 int sp_recording_hz(const char *text, GError **error);
 /* Prints the report of the folder, and says where the files are. `cpu_ns` is the CPU time that the

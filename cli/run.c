@@ -3,18 +3,11 @@
 #include "cli/recording.h"
 #include "cli/run_journals.h"
 #include "cli/run_program.h"
+#include "daemon/attach_session.h"
 
-static struct {
-    char *hz, *output;
-} settings;
+static SpRecordingSettings settings;
 
-static const GOptionEntry options[] = {
-    {"hz", 0, 0, G_OPTION_ARG_STRING, &settings.hz,
-     "Samples for each second of CPU time (default: 1000)", "N"},
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &settings.output,
-     "The folder for the profile (default: " SP_DEFAULT_FOLDER ")", "DIR"},
-    {0},
-};
+static const GOptionEntry options[] = {SP_RECORDING_OPTIONS(settings), {0}};
 
 typedef enum { FROM_INSIDE, FROM_OUTSIDE, NOT_SAMPLED } Way;
 
@@ -32,6 +25,30 @@ static const struct {
     [SP_PROGRAM_SETGID] = {NOT_SAMPLED, false, "is setgid"},
     [SP_PROGRAM_CAPABLE] = {NOT_SAMPLED, false, "has file capabilities"},
 };
+
+typedef struct {
+    const SpOutputFolder *folder;
+    const char *command;
+    int hz;
+} Outside;
+
+static void sample_from_outside(SpChild *child, void *user)
+{
+    const Outside *outside = user;
+    const SpAttachOptions asked = {.folder = outside->folder->path,
+                                   .rank = outside->folder->place.rank,
+                                   .command = outside->command,
+                                   .stop = child->to_helper,
+                                   .yields_to_preload = true,
+                                   .begun = sp_child_helper_is_ready,
+                                   .user = child};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(SpAttach) attach = sp_attach_new(child->pid, outside->hz, &error);
+    if (attach && sp_attach_caveat(attach) && asked.rank == 0)
+        sp_cli_message("%s", sp_attach_caveat(attach));
+    if (!attach || !sp_attach_record(attach, &asked, &error))
+        sp_cli_message("%s", error->message);
+}
 
 /* Whatever goes wrong here, the exit status is the program's. */
 static void conclude(SpOutputFolder *folder, const SpChild *child, bool sampled)
@@ -56,13 +73,19 @@ static int run_program(const char *path, const char *const *arguments, int hz, G
     SpChild child = {0};
     if (!environment || !sp_child_fork(&child, path, arguments, environment, error))
         return SP_EXIT_FAILURE;
+    Way way = plans[kind].way;
     if (plans[kind].cause && folder->place.rank == 0)
-        sp_cli_message("%s %s, so the runtime cannot be preloaded; it runs unprofiled", binary,
-                       plans[kind].cause);
+        sp_cli_message("%s %s, so the runtime cannot be preloaded; it %s", binary,
+                       plans[kind].cause,
+                       way == FROM_OUTSIDE ? "is sampled from outside" : "runs unprofiled");
+    g_autofree char *command = g_strjoinv(" ", (char **)arguments);
+    if (way == FROM_OUTSIDE &&
+        !sp_child_start_helper(&child, sample_from_outside, &(Outside){folder, command, hz}))
+        way = NOT_SAMPLED;
 
     int cause = sp_child_release(&child);
     sp_child_wait(&child);
-    conclude(folder, &child, !cause && plans[kind].way == FROM_INSIDE);
+    conclude(folder, &child, !cause && way != NOT_SAMPLED);
     return cause ? sp_program_failed(arguments[0], cause) : sp_child_exit_alike(&child);
 }
 

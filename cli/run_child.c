@@ -93,6 +93,9 @@ bool sp_child_fork(SpChild *child, const char *path, const char *const *argument
         return sp_fail_at(error, path, "cannot start it: %s", g_strerror(errno));
     if (child->pid == 0) {
         int go = 0;
+        /* Under Yama, the helper may otherwise trace only its own descendants. */
+        prctl(PR_SET_PTRACER, getppid());
+        tell(child->line, 0);
         if (hear(child->line, &go)) {
             signal(SIGCHLD, on_child);
             sigprocmask(SIG_SETMASK, &child->mask, NULL);
@@ -101,9 +104,27 @@ bool sp_child_fork(SpChild *child, const char *path, const char *const *argument
         }
         _exit(SP_EXIT_CANNOT_RUN);
     }
+    int ready = 0;
+    hear(child->line, &ready);
     let_go_of_streams();
     start_witness(child);
     return true;
+}
+
+bool sp_child_start_helper(SpChild *child, void (*work)(SpChild *child, void *user), void *user)
+{
+    child->helper = fork_with_line(&child->to_helper);
+    if (child->helper == 0) {
+        work(child, user);
+        _exit(0);
+    }
+    int ready = 0;
+    return child->helper > 0 && hear(child->to_helper, &ready);
+}
+
+void sp_child_helper_is_ready(void *child)
+{
+    tell(((const SpChild *)child)->to_helper, 0);
 }
 
 int sp_child_release(SpChild *child)
@@ -155,6 +176,17 @@ static bool has_ended(SpChild *child, bool *stopped)
     return false;
 }
 
+/* It may have been stopped with the rest of our group. */
+static void dismiss(pid_t pid, int line)
+{
+    if (pid <= 0)
+        return;
+    shutdown(line, SHUT_WR);
+    kill(pid, SIGCONT);
+    waitpid(pid, NULL, 0);
+    close(line);
+}
+
 void sp_child_wait(SpChild *child)
 {
     sigset_t all;
@@ -173,11 +205,8 @@ void sp_child_wait(SpChild *child)
         if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
             stop_asked = number == SIGCONT ? 0 : number;
     }
-    if (child->witness > 0) {
-        kill(child->witness, SIGKILL);
-        waitpid(child->witness, NULL, 0);
-        close(child->to_witness);
-    }
+    dismiss(child->helper, child->to_helper);
+    dismiss(child->witness, child->to_witness);
 }
 
 void sp_child_stop_passing(const SpChild *child)

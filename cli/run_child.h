@@ -13,6 +13,8 @@ typedef struct {
     int line;      /* to the child, until its exec */
     pid_t witness; /* tells a signal to the process group from one to us alone */
     int to_witness;
+    pid_t helper;
+    int to_helper; /* in the helper, readable once the child has ended */
     sigset_t mask; /* as we were started with */
 } SpChild;
 
@@ -21,9 +23,13 @@ void sp_child_reserve_streams(void);
 /* Forks a child that waits for sp_child_release. From here on our signals are blocked. */
 bool sp_child_fork(SpChild *child, const char *path, const char *const *arguments,
                    char *const *environment, GError **error);
+/* Runs `work` in a process that may trace the child, and waits until that calls
+ * sp_child_helper_is_ready. False if it never does. */
+bool sp_child_start_helper(SpChild *child, void (*work)(SpChild *child, void *user), void *user);
+void sp_child_helper_is_ready(void *child);
 /* Lets it exec. Returns 0 or an errno value. */
 int sp_child_release(SpChild *child);
-/* Passes signals on until it has ended. */
+/* Passes signals on until it has ended, and then waits for the helper. */
 void sp_child_wait(SpChild *child);
 /* Lets signals end us again. */
 void sp_child_stop_passing(const SpChild *child);

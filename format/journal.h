@@ -82,7 +82,13 @@ struct sp_process_chunk {
 };
 SP_ASSERT(process_chunk_size, sizeof(struct sp_process_chunk) == 64);
 
-enum sp_engine { SP_ENGINE_NONE, SP_ENGINE_PERF, SP_ENGINE_TIMER, SP_ENGINE_PORTABLE };
+enum sp_engine {
+    SP_ENGINE_NONE,
+    SP_ENGINE_PERF,
+    SP_ENGINE_TIMER,
+    SP_ENGINE_PORTABLE,
+    SP_ENGINE_PTRACE
+};
 /* From SP_SAMPLE_CLOCK_EVENT on come the events of counters.h. Weights are then counts, not ns. */
 enum sp_sample_clock { SP_SAMPLE_CLOCK_CPU, SP_SAMPLE_CLOCK_WALL, SP_SAMPLE_CLOCK_EVENT = 16 };
 

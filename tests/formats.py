@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 
 PROCESS, STATUS, REGION, MODULE, THREAD, EVENTS, SAMPLES, TOTALS = range(1, 9)
 BEGIN, END, SYNC, OPEN = range(4)
-ENGINES = ["none", "perf", "timer", "portable"]
+ENGINES = ["none", "perf", "timer", "portable", "ptrace"]
 FINALIZED, SAMPLING, PERF_DENIED, LIMIT_REACHED, WRITE_FAILED = 1, 2, 4, 8, 16
 WANTS_HDF5, SALVAGED = 256, 1024
 KERNEL, TRUNCATED, WAITING, BORROWED = 1, 2, 4, 8

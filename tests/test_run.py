@@ -23,6 +23,12 @@ def plain(module_work):
     return module_work.build("run/plain.c", "-ldl", runtime_flags=None)
 
 
+@pytest.fixture(scope="module")
+def static(module_work):
+    flags = ("-static", "-DNO_DLOPEN")
+    return module_work.build("run/plain.c", *flags, runtime_flags=None, name="static")
+
+
 def journals(work, folder="out"):
     root = work.path / folder
     return sorted([*root.glob("*.spj"), *root.glob("pid*/*.spj")])
@@ -246,6 +252,23 @@ def test_from_the_build_folder(work):
 def test_address_sanitizer(work, compiler):
     program = work.build("run/plain.c", "-fsanitize=address", compiler=compiler, runtime_flags=None)
     assert_counted_once(work, work.tool(*RUN, program, "first"), "first")
+
+
+@pytest.mark.parametrize("steps", ["first 3", "first exec PLAIN second 3", "first fork 3"])
+def test_a_static_program_is_sampled_from_outside(work, plain, static, engine, steps):
+    steps = [plain if step == "PLAIN" else step for step in steps.split()]
+    done = work.tool(*RUN, static, *steps, status=3, engine=engine)
+    assert "is statically linked" in done.stderr
+    assert_counted_once(work, done, "first", *(["second"] if "exec" in steps else []))
+    assert ("is in no share" in done.stderr) or "fork" not in steps
+    assert is_complete(work)
+
+
+def test_a_program_of_another_c_library_is_sampled_from_outside(work):
+    program = work.build("run/plain.c", compiler="musl-gcc", runtime_flags=None)
+    done = work.tool(*RUN, program, "first")
+    assert "another C library" in done.stderr
+    assert_counted_once(work, done, "first")
 
 
 def test_programs_that_cannot_run(work):
