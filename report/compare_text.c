@@ -163,7 +163,8 @@ static void print_table(const SpComparisonReport *report, SpLevel level, const S
 {
     guint more;
     g_autoptr(GArray) rows = rows_new(report, level, &more);
-    if (!rows->len && (level != SP_LEVEL_REGION || report->hidden[level]))
+    bool leads = level == SP_LEVEL_REGION || report->hidden[SP_LEVEL_REGION];
+    if (!rows->len && (!leads || report->hidden[level]))
         return;
     g_autofree char *title = title_of(report, level);
     sp_terminal_heading(terminal, title);
@@ -185,7 +186,7 @@ static void print_table(const SpComparisonReport *report, SpLevel level, const S
     if (more)
         sp_terminal_print(terminal, SP_STYLE_DIM, "  and %u more; --top 0 shows all", more);
     else if (!rows->len)
-        sp_terminal_print(terminal, SP_STYLE_DIM, "  no regions to compare");
+        sp_terminal_print(terminal, SP_STYLE_DIM, "  nothing to compare");
     if (more || !rows->len)
         sp_terminal_newline(terminal);
 }

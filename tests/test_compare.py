@@ -210,7 +210,8 @@ def test_unlike_runs_are_pointed_out(work):
     warnings = work.tool("check", "a", "b").stderr
     assert "2 ranks and the candidate 1" in warnings
     assert "b: the run has not finished" in warnings
-    assert "no samples" in work.tool("diff", "a", "a", "--by", "line").stderr
+    done = work.tool("diff", "a", "a", "--by", "line")
+    assert "no samples" in done.stderr and "nothing to compare" in done.stdout
     assert "No region was checked" in work.tool("check", "a", "a", "--include", "x").stderr
 
 
