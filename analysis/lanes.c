@@ -1,5 +1,7 @@
 #include "analysis/lanes.h"
 
+#include "profile/tasks.h"
+
 static int by_process_and_number(const void *left, const void *right, void *profile)
 {
     const SpThread *a = sp_profile_thread(profile, *(const guint32 *)left);
@@ -48,20 +50,30 @@ static bool shares_rank(const SpProfile *profile, guint32 p)
            (p + 1 < profile->processes->len && sp_profile_process(profile, p + 1)->rank == rank);
 }
 
-static char *lane_label(const SpProfile *profile, const SpTimelineLane *lane, bool names_threads)
+static GString *processes_label(const SpProfile *profile, const SpTimelineLane *lane)
 {
     const SpProcess *first = sp_profile_process(profile, lane->first_process);
     const SpProcess *last = sp_profile_process(profile, lane->last_process);
-    if (first->rank != last->rank)
-        return g_strdup_printf("ranks %d-%d", first->rank, last->rank);
     GString *label = g_string_new(NULL);
-    g_string_printf(label, "rank %d", first->rank);
+    if (first->rank != last->rank)
+        g_string_printf(label, "ranks %d-%d", first->rank, last->rank);
+    else
+        g_string_printf(label, "rank %d", first->rank);
     if (first == last && shares_rank(profile, lane->first_process)) {
         if (first->pid)
             g_string_append_printf(label, " pid %d", first->pid);
         else if (*first->label)
             g_string_append_printf(label, " %s", first->label);
     }
+    return label;
+}
+
+static char *lane_label(const SpProfile *profile, const SpTimelineLane *lane, bool names_threads)
+{
+    GString *label = processes_label(profile, lane);
+    if (sp_profile_process(profile, lane->first_process)->rank !=
+        sp_profile_process(profile, lane->last_process)->rank)
+        return g_string_free(label, FALSE);
     if (lane->thread == SP_NONE) {
         g_string_append_printf(label, " (%u threads)", lane->thread_count);
     } else if (names_threads) {
@@ -115,4 +127,63 @@ GArray *sp_lanes_new(const SpProfile *profile, SpLaneThread *threads, guint32 ma
         lane->label = lane_label(profile, lane, names_threads);
     }
     return lanes;
+}
+
+char *sp_worker_label(const SpProfile *profile, guint32 process, guint32 number)
+{
+    const SpTimelineLane lane = {.first_process = process, .last_process = process};
+    GString *label = processes_label(profile, &lane);
+    g_string_append_printf(label, " worker %u", number);
+    return g_string_free(label, FALSE);
+}
+
+static char *workers_label(const SpProfile *profile, const SpTimelineLane *lane, guint32 first,
+                           guint32 last)
+{
+    if (lane->thread_count == 1)
+        return sp_worker_label(profile, lane->first_process, first);
+    GString *label = processes_label(profile, lane);
+    if (lane->first_process == lane->last_process)
+        g_string_append_printf(label, " workers %u-%u", first, last);
+    else
+        g_string_append_printf(label, " (%u workers)", lane->thread_count);
+    return g_string_free(label, FALSE);
+}
+
+guint32 sp_count_workers(const SpProfile *profile)
+{
+    guint32 count = 0;
+    for (guint32 p = 0; p < profile->processes->len; p++)
+        count += sp_profile_tasks(profile, p)->workers->len;
+    return count;
+}
+
+void sp_lanes_add_workers(GArray *lanes, const SpProfile *profile, SpLaneThread *workers,
+                          guint32 max_lanes)
+{
+    guint32 count = sp_count_workers(profile), shown = 0, placed = 0, first = 0;
+    for (guint32 w = 0; w < count; w++) {
+        workers[w].lane = SP_NONE;
+        shown += workers[w].depth_count;
+    }
+    guint32 room = MAX(max_lanes - MIN(lanes->len, max_lanes), (max_lanes + 1) / 2);
+    guint32 per_lane = (count + room - 1) / room;
+    SpTimelineLane lane = {.thread = SP_NONE, .depth_count = 1};
+    for (guint32 p = 0; shown && p < profile->processes->len; p++) {
+        const GArray *own = sp_profile_tasks(profile, p)->workers;
+        for (guint i = 0; i < own->len; i++) {
+            guint32 number = g_array_index(own, SpWorker, i).totals.worker;
+            if (lane.thread_count++ == 0) {
+                lane.first_process = p;
+                first = number;
+            }
+            lane.last_process = p;
+            workers[placed++].lane = lanes->len;
+            if (lane.thread_count < per_lane && placed < count)
+                continue;
+            lane.label = workers_label(profile, &lane, first, number);
+            g_array_append_val(lanes, lane);
+            lane.thread_count = 0;
+        }
+    }
 }

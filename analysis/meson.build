@@ -21,9 +21,11 @@ tool_sources += files(
   'quality.c',
   'regions.c',
   'regions_rank.c',
+  'rows.c',
   'series.c',
   'shares.c',
   'statistics.c',
   'timeline.c',
   'units.c',
+  'workers.c',
 )

@@ -4,6 +4,7 @@
 #include "analysis/lanes.h"
 #include "analysis/order.h"
 #include "analysis/units.h"
+#include "profile/tasks.h"
 #include "profile/visit.h"
 
 enum { DEFAULT_BARS = 100000, DEFAULT_LANES = 128, DEFAULT_BINS = 1024 };
@@ -18,13 +19,14 @@ struct Builder {
     const SpProfile *profile;
     SpTimelineOptions options;
     SpTimeline *timeline;
-    SpLaneThread *threads;
-    gint64 *latest_ns;    /* by thread: of its events so far, on its own clock */
-    SpSpan *spans;        /* by process */
-    double *region_ns;    /* by region */
-    guint32 *shown_as;    /* by region: itself or SP_OTHER_REGIONS */
-    guint32 folded_count; /* regions in SP_OTHER_REGIONS */
-    guint32 process;      /* the one being visited */
+    SpLaneThread *threads; /* and after them the workers */
+    guint32 first_worker;  /* of the process, among those */
+    gint64 *latest_ns;     /* by thread: of its events so far, on its own clock */
+    SpSpan *spans;         /* by process */
+    double *region_ns;     /* by region */
+    guint32 *shown_as;     /* by region: itself or SP_OTHER_REGIONS */
+    guint32 folded_count;  /* regions in SP_OTHER_REGIONS */
+    guint32 process;       /* the one being visited */
     CallFunc on_call;
     SpBins *bins;
 };
@@ -56,16 +58,30 @@ static void on_abandon(void *user, const struct sp_call *call, bool at_last)
     builder->on_call(builder, call, MAX(end_ns, call->start_ns), true);
 }
 
+static void on_interval(void *user, guint32 worker, const struct sp_task_interval *interval)
+{
+    Builder *builder = user;
+    const struct sp_call call = {.start_ns = interval->start_ns,
+                                 .tag = 1,
+                                 .region = interval->region,
+                                 .thread = builder->first_worker + worker};
+    builder->on_call(builder, &call, interval->end_ns, false);
+}
+
 static bool visit_calls(Builder *builder, CallFunc on_call, const char *activity, GError **error)
 {
     struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, builder};
     guint32 count = builder->profile->processes->len;
     builder->on_call = on_call;
+    builder->first_worker = builder->profile->threads->len;
     for (guint32 p = 0; p < count; p++) {
         builder->process = p;
         if (sp_profile_process(builder->profile, p)->has_calls &&
             !sp_profile_visit_calls(builder->profile, p, &visitor, error))
             return false;
+        if (!sp_profile_visit_tasks(builder->profile, p, on_interval, builder, error))
+            return false;
+        builder->first_worker += sp_profile_tasks(builder->profile, p)->workers->len;
         if (builder->options.progress)
             builder->options.progress(activity, p + 1, count);
     }
@@ -80,7 +96,8 @@ static gint64 duration_of(const struct sp_call *call, gint64 end_ns)
 static bool is_kept(const Builder *builder, const struct sp_call *call, gint64 end_ns)
 {
     return sp_filter_keeps_region(builder->options.filter, call->region) &&
-           sp_filter_keeps_thread(builder->options.filter, call->thread) &&
+           (call->thread >= builder->profile->threads->len ||
+            sp_filter_keeps_thread(builder->options.filter, call->thread)) &&
            duration_of(call, end_ns) >= builder->options.min_duration_ns;
 }
 
@@ -282,8 +299,11 @@ static void write_notes(const Builder *builder)
                                                sp_count(timeline->calls).text,
                                                sp_counted((guint64)bins, "bin").text));
     if (timeline->grouped)
-        g_ptr_array_add(notes, g_strdup_printf("Ranks and threads are grouped into %s.",
-                                               sp_counted(timeline->lanes->len, "lane").text));
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s are grouped into %s.",
+                                        sp_count_workers(builder->profile) ? "Threads and workers"
+                                                                           : "Ranks and threads",
+                                        sp_counted(timeline->lanes->len, "lane").text));
     if (timeline->binned && builder->folded_count)
         g_ptr_array_add(notes, g_strdup_printf("The regions with the least time (%s) are summed.",
                                                sp_count(builder->folded_count).text));
@@ -305,7 +325,8 @@ SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *o
     timeline->bars = g_array_new(FALSE, FALSE, sizeof(SpTimelineBar));
     timeline->notes = g_ptr_array_new_with_free_func(g_free);
 
-    g_autofree SpLaneThread *threads = g_new0(SpLaneThread, profile->threads->len + 1);
+    g_autofree SpLaneThread *threads =
+        g_new0(SpLaneThread, profile->threads->len + sp_count_workers(profile) + 1);
     g_autofree gint64 *latest_ns = g_new0(gint64, profile->threads->len + 1);
     g_autofree SpSpan *spans = g_new0(SpSpan, profile->processes->len + 1);
     g_autofree double *region_ns = g_new0(double, profile->regions->len + 1);
@@ -326,6 +347,8 @@ SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *o
     if (!measure(&builder, error))
         return NULL;
     timeline->lanes = sp_lanes_new(profile, threads, builder.options.max_lanes);
+    sp_lanes_add_workers(timeline->lanes, profile, threads + profile->threads->len,
+                         builder.options.max_lanes);
     fold_least_regions(&builder);
     if (!draw(&builder, error))
         return NULL;

@@ -35,11 +35,11 @@ typedef struct {
     bool unfinished; /* of a call that never ended, drawn up to the last sign of life */
 } SpTimelineBar;
 
-/* One thread, or the threads of one or several neighbouring processes. */
+/* One thread, or the threads of one or several neighbouring processes; or likewise of workers. */
 typedef struct {
     const char *label; /* "rank 3", "rank 3 thread 1 (io)", "ranks 0-31" */
     guint32 first_process, last_process;
-    guint32 thread;       /* SP_NONE if there are several */
+    guint32 thread;       /* SP_NONE if there are several, and for workers */
     guint32 thread_count; /* a full row has this many times a bar's width as its busy time */
     guint32 depth_count;
     guint32 first_bar, bar_count;
@@ -47,7 +47,7 @@ typedef struct {
 } SpTimelineLane;
 
 typedef struct {
-    GArray *lanes;           /* SpTimelineLane, by rank and thread */
+    GArray *lanes;           /* SpTimelineLane, by rank and thread, and then the workers */
     GArray *bars;            /* SpTimelineBar, by lane, depth, start and region */
     SpClocks *clocks;        /* the axis, on which 0 is the earliest start */
     gint64 from_ns, to_ns;   /* the part of the axis that is covered; to_ns > from_ns */

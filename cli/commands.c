@@ -19,6 +19,7 @@
     VERB(ps) \
     VERB(top) \
     VERB(control) \
+    VERB(cpu_usage) \
     VERB(help)
 // clang-format on
 

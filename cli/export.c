@@ -11,7 +11,7 @@ enum { MAX_INDENT = 16, MAX_SUFFIX = 100 };
 static struct {
     char *output;
     char **labels;
-    gboolean no_samples, no_call_paths, fixed_width, gzip;
+    gboolean no_samples, no_call_paths, fixed_width, gzip, overwrite;
     int width, indent;
     double threshold;
 } given = {.width = UNSET, .indent = UNSET, .threshold = UNSET};
@@ -32,6 +32,8 @@ static const GOptionEntry options[] = {
      "flamegraph: keep that width instead of filling the window", NULL},
     {"gzip", 0, 0, G_OPTION_ARG_NONE, &given.gzip, "json: compress it", NULL},
     {"indent", 0, 0, G_OPTION_ARG_INT, &given.indent, "json: indent it (default: one line)", "N"},
+    {"overwrite", 0, 0, G_OPTION_ARG_NONE, &given.overwrite, "tasks: replace an earlier result",
+     NULL},
     {0},
 };
 
@@ -56,6 +58,7 @@ static bool read_options(const SpExportKind *kind, const char *name, SpExportOpt
         {"no-call-paths", given.no_call_paths}, {"fixed-width", given.fixed_width},
         {"width", given.width != UNSET},        {"threshold", given.threshold != UNSET},
         {"indent", given.indent != UNSET},      {"gzip", given.gzip},
+        {"overwrite", given.overwrite},
     };
     for (guint i = 0; i < G_N_ELEMENTS(particular); i++) {
         if (particular[i].given &&
@@ -65,6 +68,8 @@ static bool read_options(const SpExportKind *kind, const char *name, SpExportOpt
     *read = (SpExportOptions){.no_call_paths = given.no_call_paths,
                               .fixed_width = given.fixed_width,
                               .gzip = given.gzip,
+                              .overwrite = given.overwrite,
+                              .labelled = given.labels != NULL,
                               .width = given.width == UNSET ? DEFAULT_WIDTH : given.width,
                               .threshold = given.threshold == UNSET ? 0.1 : given.threshold,
                               .indent = given.indent == UNSET ? -1 : given.indent};
@@ -131,7 +136,8 @@ const SpCommand sp_command_export = {
     .summary = "Write a profile in the format of another tool.",
     .description =
         "KIND is pprof, speedscope, chrome-trace (for Perfetto), flamegraph (SVG), folded, "
-        "callgrind, prof (for Python's pstats), csv or json. The weights are sampled time where "
+        "callgrind, prof (for Python's pstats), tasks (the result folder of sp_export_profile), "
+        "csv or json. The weights are sampled time where "
         "the run has samples, and otherwise the time of its regions. The files written are "
         "listed on standard output.\n\n"
         "chrome-trace and speedscope hold the single calls of the lowest rank, and prof and "

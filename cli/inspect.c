@@ -3,6 +3,10 @@
 #include "cli/tree_options.h"
 #include "report/outfile.h"
 #include "report/regions.h"
+#include "report/tasks.h"
+#include "report/warnings.h"
+
+enum { USUAL_ROWS = 100 };
 
 static struct {
     char *sort, *percentage_mode, *export_metadata;
@@ -72,7 +76,8 @@ static bool parse_request(Request *request, GArray *columns, GError **error)
     return true;
 }
 
-static void print_text(const SpOverview *overview, const Request *request, const char *title)
+static void print_text(const SpOverview *overview, const SpWorkers *workers, const SpRows *rows,
+                       const Request *request, const char *title)
 {
     SpTerminal terminal = sp_terminal_for(stdout);
     sp_print_outline(overview, title, &terminal);
@@ -84,6 +89,12 @@ static void print_text(const SpOverview *overview, const Request *request, const
         sp_print_region_table(overview, &terminal);
         sp_print_region_spread(overview, &terminal);
     }
+    if (!given.columns)
+        sp_print_workers(workers, request->order.top, &terminal);
+    if (!given.columns && rows->rows->len) {
+        sp_terminal_heading(&terminal, "CPU usage by key");
+        sp_print_rows(rows, USUAL_ROWS, 2, &terminal);
+    }
     sp_print_overview_warnings(overview, &terminal);
 }
 
@@ -94,15 +105,21 @@ static bool print_timings(const SpProfile *profile, const Request *request, cons
     SpTimingsOptions wanted = {
         .parts = request->parts, .filter = filter, .progress = sp_cli_progress};
     g_autoptr(SpTimings) timings = filter ? sp_timings_new(profile, &wanted, error) : NULL;
+    g_autoptr(SpWorkers) workers = timings ? sp_workers_new(profile, filter, error) : NULL;
     sp_cli_progress_end();
-    if (!timings)
+    if (!workers)
         return false;
+    g_autoptr(SpRows) rows = sp_rows_new(profile);
     g_autoptr(SpOverview) overview = sp_overview_new(profile, timings, &request->order);
+    sp_warnings_add_all(overview->warnings, workers->warnings);
+    sp_warnings_add_all(overview->warnings, rows->warnings);
     if (given.json) {
         g_autoptr(json_t) json = sp_overview_json(overview);
+        sp_workers_add_json(workers, json);
+        json_object_set_new(json, "rows", sp_rows_json(rows));
         sp_json_print(json, stdout);
     } else {
-        print_text(overview, request, title);
+        print_text(overview, workers, rows, request, title);
     }
     return true;
 }

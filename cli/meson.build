@@ -7,6 +7,7 @@ cli_sources = files(
   'commands.c',
   'control.c',
   'comparing.c',
+  'cpu_usage.c',
   'diff.c',
   'export.c',
   'help.c',

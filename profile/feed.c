@@ -5,6 +5,7 @@
 #include "profile/from_catalog.h"
 #include "profile/journal_input.h"
 #include "profile/readers.h"
+#include "profile/tasks.h"
 
 struct SpFeed {
     SpProfile *profile;
@@ -14,7 +15,7 @@ struct SpFeed {
     void *user;
     guint32 process, generation;
     guint64 offset; /* in the file; chunks from the live file are taken anew each time */
-    guint64 samples;
+    guint64 samples, intervals;
     gsize named_threads;
     bool file_has_totals, has_generation;
     SpCatalog catalog;
@@ -71,6 +72,7 @@ static int note_chunk(SpFeed *feed, const struct sp_chunk *chunk, bool in_file)
         sp_profile_intern_thread(feed->profile, feed->process, stream.thread);
     }
     int code = sp_catalog_add(&feed->catalog, chunk);
+    code = code ? code : sp_process_add_task_chunk(process_of(feed), chunk, &feed->intervals);
     feed->file_has_totals |= in_file && chunk->kind == SP_CHUNK_TOTALS;
     if (in_file && chunk->kind == SP_CHUNK_STATUS)
         feed->file_status = feed->catalog.status;
@@ -240,6 +242,8 @@ static int read_snapshot(SpFeed *feed, SpSnapshot *snapshot)
     take_regions(feed);
     take_modules(feed);
     take_threads(feed);
+    if (process_of(feed)->tasks)
+        sp_tasks_settle(process_of(feed)->tasks);
     if (!feed->options.skip_samples) {
         const SpSampleSink sink = {feed->profile, feed->profile, feed->process, tally_sample, feed};
         code = sp_journal_pass_samples(&snapshot->bytes, feed->offset, &feed->decoder, &sink);

@@ -1,5 +1,6 @@
 /* Writes the group /native of a merged file. Most of its tables are the model's own. */
 #include "format/files.h"
+#include "profile/hdf5_tasks.h"
 #include "profile/import_plan.h"
 #include "profile/index.h"
 #include "profile/parallel.h"
@@ -271,5 +272,5 @@ bool sp_import_write_native(SpImportPlan *plan, guint first_line_warning, GError
                 warnings, &(SpStoredWarning){profile->warnings->pdata[i], i >= first_line_warning},
                 1);
     put(plan, SP_NATIVE_WARNINGS, warnings);
-    return true;
+    return sp_import_write_tasks(plan, error);
 }

@@ -7,6 +7,7 @@ tool_sources += files(
   'hdf5_filters.c',
   'hdf5_input.c',
   'hdf5_native.c',
+  'hdf5_tasks.c',
   'import_calls.c',
   'import_load.c',
   'import_native.c',
@@ -33,6 +34,7 @@ tool_sources += files(
   'repeats.c',
   'review.c',
   'snapshot.c',
+  'tasks.c',
 )
 
 tool_sources += format_hdf5_sources

@@ -1,5 +1,6 @@
 /* The tables of the model, and interning into them. */
 #include "profile/index.h"
+#include "profile/tasks.h"
 
 typedef struct {
     guint64 first, second;
@@ -65,6 +66,7 @@ static void clear_process(gpointer pointer)
     g_clear_pointer(&process->totals, g_array_unref);
     g_clear_pointer(&process->open_calls, g_array_unref);
     g_clear_pointer(&process->metadata, g_hash_table_unref);
+    g_clear_pointer(&process->tasks, sp_tasks_free);
     g_clear_pointer(&process->input, sp_input_free);
 }
 

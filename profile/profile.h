@@ -92,6 +92,7 @@ typedef struct {
 } SpOpenCall;
 
 typedef struct SpInput SpInput;
+typedef struct SpTasks SpTasks;
 
 /* One context of one process: usually one rank. Forked children and further contexts are
  * processes of their own with the same rank. */
@@ -111,6 +112,7 @@ typedef struct {
     GArray *totals;       /* SpTotals; empty unless single calls may be missing */
     GArray *open_calls;   /* SpOpenCall, outermost first: open at death, or now if it runs */
     GHashTable *metadata; /* further text keys and values of the input; it g_frees both */
+    SpTasks *tasks;       /* its workers and rows (tasks.h), or NULL */
     SpInput *input;
 } SpProcess;
 

@@ -1,5 +1,6 @@
 /* Reads the group /native of a merged file. Every index in it is checked through a map. */
 #include "profile/hdf5_native.h"
+#include "profile/hdf5_tasks.h"
 #include "profile/read_hdf5.h"
 
 typedef struct {
@@ -247,4 +248,5 @@ void sp_h5_read_native(SpH5Reading *reading)
     for (SpNativeTable table = 0; table < SP_NATIVE_TABLE_COUNT; table++)
         g_array_unref(native.maps[table]);
     check_sample_counts(reading);
+    sp_h5_read_tasks(reading);
 }

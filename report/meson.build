@@ -15,6 +15,7 @@ tool_sources += files(
   'export/prof.c',
   'export/speedscope.c',
   'export/spool.c',
+  'export/tasks.c',
   'gzip.c',
   'json.c',
   'json_writer.c',
@@ -47,6 +48,7 @@ tool_sources += files(
   'regions_tree.c',
   'svg.c',
   'table.c',
+  'tasks.c',
   'terminal.c',
   'warnings.c',
 )

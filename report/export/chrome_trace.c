@@ -1,9 +1,13 @@
 /* The Trace Event format of Chrome and Perfetto: calls as slices, and samples as instants. */
+#include "profile/tasks.h"
 #include "profile/visit.h"
 #include "report/export/export.h"
 #include "report/json_writer.h"
 
 #include <string.h>
+
+/* Workers count from here as threads, in the order of their numbers. */
+enum { FIRST_WORKER_TID = 2000000000 };
 
 typedef struct {
     const SpProfile *profile;
@@ -43,6 +47,15 @@ static void write_microseconds(FILE *out, const char *key, guint64 ns)
     fprintf(out, "\"%s\":%" G_GUINT64_FORMAT ".%03u,", key, ns / 1000, (guint)(ns % 1000));
 }
 
+static void start_event_on(Writer *writer, char phase, guint32 tid, gint64 time_ns)
+{
+    fprintf(writer->out, ",\n{\"ph\":\"%c\",\"pid\":%" G_GINT64_FORMAT ",\"tid\":%u,", phase,
+            writer->pid, tid);
+    gint64 on_axis = sp_clocks_time(writer->clocks, writer->process, time_ns);
+    write_microseconds(writer->out, "ts", (guint64)MAX(on_axis, 0));
+    writer->events++;
+}
+
 static void start_event(Writer *writer, char phase, guint32 thread_index, gint64 time_ns)
 {
     const SpThread *thread = sp_profile_thread(writer->profile, thread_index);
@@ -52,11 +65,17 @@ static void start_event(Writer *writer, char phase, guint32 thread_index, gint64
         write_name(writer, "thread_name", thread->number, name);
         writer->named[thread_index] = true;
     }
-    fprintf(writer->out, ",\n{\"ph\":\"%c\",\"pid\":%" G_GINT64_FORMAT ",\"tid\":%u,", phase,
-            writer->pid, thread->number);
-    gint64 on_axis = sp_clocks_time(writer->clocks, writer->process, time_ns);
-    write_microseconds(writer->out, "ts", (guint64)MAX(on_axis, 0));
-    writer->events++;
+    start_event_on(writer, phase, thread->number, time_ns);
+}
+
+static const char *fields_of_region(Writer *writer, guint32 index)
+{
+    const SpRegion *region = sp_profile_region(writer->profile, index);
+    char **fields = &writer->of_region[index];
+    if (!*fields)
+        *fields =
+            shared_fields(region->name, "scope-profiler", region->source_file, region->source_line);
+    return *fields;
 }
 
 /* A slice that begins and never ends is shown as unfinished. */
@@ -65,16 +84,11 @@ static void write_call(Writer *writer, const struct sp_call *call, const int64_t
     if (!sp_filter_keeps_region(writer->filter, call->region) ||
         !sp_filter_keeps_thread(writer->filter, call->thread))
         return;
-    const SpRegion *region = sp_profile_region(writer->profile, call->region);
-    char **fields = &writer->of_region[call->region];
-    if (!*fields)
-        *fields =
-            shared_fields(region->name, "scope-profiler", region->source_file, region->source_line);
     start_event(writer, end_ns ? 'X' : 'B', call->thread, call->start_ns);
     if (end_ns)
         write_microseconds(writer->out, "dur",
                            (guint64)MAX(*end_ns, call->start_ns) - (guint64)call->start_ns);
-    fprintf(writer->out, "%s\"rank\":%d}}", *fields,
+    fprintf(writer->out, "%s\"rank\":%d}}", fields_of_region(writer, call->region),
             sp_profile_process(writer->profile, writer->process)->rank);
 }
 
@@ -112,6 +126,29 @@ static void on_sample(void *user, gint64 time_ns, const SpTally *sample)
             sample->weight);
 }
 
+static void on_interval(void *user, guint32 worker, const struct sp_task_interval *interval)
+{
+    Writer *writer = user;
+    if (!sp_filter_keeps_region(writer->filter, interval->region))
+        return;
+    start_event_on(writer, 'X', FIRST_WORKER_TID + worker, interval->start_ns);
+    write_microseconds(writer->out, "dur", (guint64)(interval->end_ns - interval->start_ns));
+    fprintf(writer->out, "%s\"tasks\":%u,\"rank\":%d}}", fields_of_region(writer, interval->region),
+            interval->tasks, sp_profile_process(writer->profile, writer->process)->rank);
+}
+
+static bool write_workers(Writer *writer, GError **error)
+{
+    const GArray *workers = sp_profile_tasks(writer->profile, writer->process)->workers;
+    for (guint i = 0; i < workers->len; i++) {
+        g_autofree char *name =
+            g_strdup_printf("worker %u", g_array_index(workers, SpWorker, i).totals.worker);
+        fputs(",\n", writer->out);
+        write_name(writer, "thread_name", FIRST_WORKER_TID + i, name);
+    }
+    return sp_profile_visit_tasks(writer->profile, writer->process, on_interval, writer, error);
+}
+
 /* The first process of a rank has the rank as its id; further ones follow the highest rank. */
 static bool write_process(Writer *writer, guint32 index, GError **error)
 {
@@ -128,6 +165,8 @@ static bool write_process(Writer *writer, guint32 index, GError **error)
 
     struct sp_call_visitor visitor = {sp_ignore_begin, on_end, on_abandon, writer};
     if (process->has_calls && !sp_profile_visit_calls(profile, index, &visitor, error))
+        return false;
+    if (!write_workers(writer, error))
         return false;
     return profile->tallies->len == 0 ||
            sp_profile_visit_samples(profile, index, on_sample, writer, error);

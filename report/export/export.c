@@ -1,5 +1,6 @@
 #include "report/export/export.h"
 
+#include "profile/tasks.h"
 #include "profile/visit.h"
 #include "report/outfile.h"
 
@@ -13,6 +14,7 @@
     KIND(folded, "folded") \
     KIND(callgrind, "callgrind") \
     KIND(prof, "prof") \
+    KIND(tasks, "tasks") \
     KIND(csv, "csv") \
     KIND(json, "json")
 // clang-format on
@@ -47,14 +49,14 @@ SpTimings *sp_export_timings(const SpExport *export, GError **error)
     return timings;
 }
 
-void sp_export_warn_of_dropped(const SpExport *export)
+guint64 sp_export_warn_of_dropped(const SpExport *export)
 {
     const SpProfile *profile = export->run->profile;
     bool possible = false;
     for (guint32 p = 0; p < profile->processes->len; p++)
         possible |= sp_profile_process(profile, p)->totals->len > 0;
-    if (possible)
-        sp_timings_free(sp_export_timings(export, NULL));
+    g_autoptr(SpTimings) timings = possible ? sp_export_timings(export, NULL) : NULL;
+    return timings ? timings->dropped : 0;
 }
 
 static guint32 detailed_count(const SpExport *export)
@@ -130,6 +132,17 @@ static void measure_end(void *span, const struct sp_call *call G_GNUC_UNUSED, in
     widen(span, end_ns);
 }
 
+static void measure_workers(SpSpan *span, const GArray *workers)
+{
+    for (guint i = 0; i < workers->len; i++) {
+        const SpWorker *worker = &g_array_index(workers, SpWorker, i);
+        if (worker->stored) {
+            widen(span, worker->totals.first_ns);
+            widen(span, worker->totals.last_ns);
+        }
+    }
+}
+
 SpClocks *sp_export_clocks(const SpExport *export, guint32 count, GError **error)
 {
     const SpProfile *profile = export->run->profile;
@@ -144,6 +157,7 @@ SpClocks *sp_export_clocks(const SpExport *export, guint32 count, GError **error
             widen(&spans[p], process->start_ns);
             widen(&spans[p], MAX(process->start_ns, process->end_ns));
         }
+        measure_workers(&spans[p], sp_profile_tasks(profile, p)->workers);
         if (process->has_calls && !sp_profile_visit_calls(profile, p, &visitor, error))
             return NULL;
         export->progress("measuring", p + 1, count);

@@ -12,7 +12,8 @@
 #define SP_EXPORTER "scope-profiler@" SP_VERSION
 
 typedef struct {
-    bool no_call_paths, fixed_width, gzip;
+    bool no_call_paths, fixed_width, gzip, overwrite;
+    bool labelled;    /* the user has named the runs */
     int width;        /* pixels */
     double threshold; /* percent */
     int indent;       /* negative for one line */
@@ -58,8 +59,9 @@ bool sp_export_trees(const SpExport *export, const char *stem, const char *exten
 /* With `by_rank`. Passes on its warnings. */
 SpTimings *sp_export_timings(const SpExport *export, GError **error);
 
-/* For kinds that hold single calls: warns of those that were recorded as totals only. */
-void sp_export_warn_of_dropped(const SpExport *export);
+/* For kinds that hold single calls: warns of those that were recorded as totals only, and
+ * returns their number. */
+guint64 sp_export_warn_of_dropped(const SpExport *export);
 
 /* The processes written in detail are the first so many. Warns of the rest. */
 guint32 sp_export_detailed_count(const SpExport *export);

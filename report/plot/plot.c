@@ -1,5 +1,6 @@
 #include "report/plot/plot.h"
 
+#include "analysis/workers.h"
 #include "report/plot/labels.h"
 
 #include <math.h>
@@ -147,8 +148,10 @@ static const char *lack(const SpPlot *plot, guint run, SpPlotNeeds needs)
     case SP_PLOT_NEEDS_DURATIONS:
         return timings->calls > timings->dropped ? NULL : "single finished calls of regions";
     case SP_PLOT_NEEDS_CALLS:
-        return timings->calls + timings->unfinished > timings->dropped ? NULL
-                                                                       : "single calls of regions";
+        return timings->calls + timings->unfinished > timings->dropped ||
+                       sp_profile_has_intervals(sp_plot_run(plot, run)->profile)
+                   ? NULL
+                   : "single calls of regions";
     case SP_PLOT_NEEDS_SAMPLES:
         return has_samples(sp_plot_run(plot, run)) ? NULL : "samples";
     default:

@@ -16,6 +16,8 @@ interface ReportData {
   timeline?: Timeline;
   flame?: Flame;
   imbalance?: Imbalance;
+  workers?: Workers;
+  cpuUsage?: CpuUsage;
 }
 
 interface Place {
@@ -153,5 +155,38 @@ interface Imbalance extends Noted {
     slowest: number;
     /** The member of each column that is farthest from the mean, and its time. */
     cells: ([number, number] | null)[];
+  }[];
+}
+
+interface Workers extends Noted {
+  rows: {
+    label: TextId;
+    intervals: number;
+    tasks: number;
+    busyNs: number;
+    spanNs: number;
+    utilization: number | null;
+    overall: number | null;
+    dropped: number;
+  }[];
+  regions: {
+    region: RegionId;
+    intervals: number;
+    tasks: number;
+    totalNs: number;
+    minNs: number;
+    maxNs: number;
+  }[];
+}
+
+/** As in the JSON of cpu-usage, where null stands for n/a. */
+interface CpuUsage extends Noted {
+  rows: {
+    key: string;
+    count: number;
+    wall_ns: number | null;
+    user_ns: number | null;
+    system_ns: number | null;
+    cpu_percent: number | null;
   }[];
 }

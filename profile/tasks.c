@@ -1,0 +1,169 @@
+#include "profile/tasks.h"
+
+#include "profile/hdf5_tasks.h"
+#include "profile/journal_input.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* Replaced entries are cleared out once a table has grown by this much, and doubled. */
+enum { UNSETTLED = 4096 };
+
+static SpTasks *tasks_new(void)
+{
+    SpTasks *tasks = g_new0(SpTasks, 1);
+    tasks->workers = g_array_new(FALSE, FALSE, sizeof(SpWorker));
+    tasks->rows = g_array_new(FALSE, FALSE, sizeof(struct sp_row_sums));
+    return tasks;
+}
+
+void sp_tasks_free(SpTasks *tasks)
+{
+    g_array_unref(tasks->workers);
+    g_array_unref(tasks->rows);
+    g_free(tasks);
+}
+
+const SpTasks *sp_profile_tasks(const SpProfile *profile, guint32 process)
+{
+    static GArray empty;
+    static const SpTasks none = {.workers = &empty, .rows = &empty};
+    const SpTasks *tasks = sp_profile_process(profile, process)->tasks;
+    return tasks ? tasks : &none;
+}
+
+SpTasks *sp_process_edit_tasks(SpProcess *process)
+{
+    if (!process->tasks)
+        process->tasks = tasks_new();
+    return process->tasks;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const SpWorker *a = left, *b = right;
+    return (a->totals.worker > b->totals.worker) - (a->totals.worker < b->totals.worker);
+}
+
+int sp_compare_row_keys(const void *left, const void *right)
+{
+    const struct sp_row_sums *a = left, *b = right;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+/* GLib's sort is stable, so the last of equals is the latest. */
+void sp_tasks_settle(SpTasks *tasks)
+{
+    g_array_sort(tasks->workers, by_number);
+    SpWorker *workers = (void *)tasks->workers->data;
+    guint count = 0;
+    for (guint i = 0; i < tasks->workers->len; i++) {
+        if (count && by_number(&workers[count - 1], &workers[i]) == 0)
+            workers[i].stored += workers[--count].stored;
+        workers[count++] = workers[i];
+    }
+    g_array_set_size(tasks->workers, count);
+
+    g_array_sort(tasks->rows, sp_compare_row_keys);
+    struct sp_row_sums *rows = (void *)tasks->rows->data;
+    count = 0;
+    for (guint i = 0; i < tasks->rows->len; i++) {
+        count -= count && rows[count - 1].key == rows[i].key;
+        rows[count++] = rows[i];
+    }
+    g_array_set_size(tasks->rows, count);
+    tasks->settled = tasks->workers->len + tasks->rows->len;
+}
+
+guint32 sp_tasks_find_worker(const SpTasks *tasks, guint32 number)
+{
+    const SpWorker wanted = {.totals.worker = number}, *workers = (void *)tasks->workers->data;
+    const SpWorker *found =
+        workers ? bsearch(&wanted, workers, tasks->workers->len, sizeof wanted, by_number) : NULL;
+    return found ? (guint32)(found - workers) : SP_NONE;
+}
+
+static void add_worker(void *user, const struct sp_worker_totals *totals, uint32_t new_intervals)
+{
+    SpTasks *tasks = user;
+    g_array_append_vals(tasks->workers, &(SpWorker){*totals, new_intervals}, 1);
+    tasks->stored += new_intervals;
+}
+
+static int add_rows(SpTasks *tasks, const struct sp_chunk *chunk)
+{
+    struct sp_cursor cursor = sp_cursor_over(chunk->payload, chunk->size);
+    struct sp_rows_chunk header;
+    sp_cursor_read(&cursor, &header, sizeof header);
+    const void *rows = sp_cursor_take(&cursor, (size_t)header.count * sizeof(struct sp_row_sums));
+    if (!rows)
+        return EILSEQ;
+    g_array_append_vals(tasks->rows, rows, header.count);
+    tasks->lost_rows = header.lost;
+    return 0;
+}
+
+int sp_process_add_task_chunk(SpProcess *process, const struct sp_chunk *chunk, guint64 *position)
+{
+    if (chunk->kind != SP_CHUNK_INTERVALS && chunk->kind != SP_CHUNK_ROWS)
+        return 0;
+    SpTasks *tasks = sp_process_edit_tasks(process);
+    const struct sp_task_visitor visitor = {.worker = add_worker, .user = tasks};
+    int code = chunk->kind == SP_CHUNK_ROWS ? add_rows(tasks, chunk)
+                                            : sp_decode_intervals(chunk, position, &visitor);
+    if (tasks->workers->len + tasks->rows->len > 2 * tasks->settled + UNSETTLED)
+        sp_tasks_settle(tasks);
+    return code;
+}
+
+typedef struct {
+    const SpTasks *tasks;
+    const GArray *regions; /* a map to the profile's */
+    SpTaskFunc visit;
+    void *user;
+    guint32 worker; /* of the last interval */
+    bool damaged;
+} Pass;
+
+static void pass_on(void *user, const struct sp_task_interval *stored)
+{
+    Pass *pass = user;
+    struct sp_task_interval interval = *stored;
+    interval.region = sp_map_get(pass->regions, stored->region);
+    if (pass->worker == SP_NONE ||
+        g_array_index(pass->tasks->workers, SpWorker, pass->worker).totals.worker != stored->worker)
+        pass->worker = sp_tasks_find_worker(pass->tasks, stored->worker);
+    if (pass->worker == SP_NONE || interval.region == SP_NONE ||
+        !sp_times_are_sound(stored->start_ns, stored->end_ns))
+        pass->damaged = true;
+    else
+        pass->visit(pass->user, pass->worker, &interval);
+}
+
+static bool visit_journal(const SpProcess *process, const struct sp_task_visitor *visitor,
+                          GError **error)
+{
+    struct sp_journal_bytes bytes;
+    if (!sp_journal_reopen(process, &bytes, error))
+        return false;
+    int code = sp_replay_intervals(&bytes, visitor);
+    close(bytes.fd);
+    return sp_journal_succeeded(code, process->path, error);
+}
+
+bool sp_profile_visit_tasks(const SpProfile *profile, guint32 index, SpTaskFunc visit, void *user,
+                            GError **error)
+{
+    const SpProcess *process = sp_profile_process(profile, index);
+    Pass pass = {sp_profile_tasks(profile, index), NULL, visit, user, SP_NONE, false};
+    const struct sp_task_visitor visitor = {.interval = pass_on, .user = &pass};
+    if (!pass.tasks->stored)
+        return true;
+    g_autoptr(GArray) regions = g_array_new(FALSE, FALSE, sizeof(guint32));
+    bool in_journal = process->input->kind == &sp_journal_kind;
+    pass.regions = in_journal ? process->input->regions : regions;
+    if (!(in_journal ? visit_journal(process, &visitor, error)
+                     : sp_h5_visit_tasks(profile, index, regions, &visitor, error)))
+        return false;
+    return !pass.damaged || sp_journal_succeeded(EILSEQ, process->path, error);
+}

@@ -1,0 +1,69 @@
+#include "report/tasks.h"
+#include "analysis/lanes.h"
+#include "analysis/units.h"
+#include "report/html/sections.h"
+#include "report/warnings.h"
+
+enum { MAX_WORKERS = 256, MAX_REGIONS = 100, MAX_ROWS = 1000 };
+
+static json_t *task_regions_json(SpHtmlReport *report, const SpWorkers *workers)
+{
+    json_t *regions = json_array();
+    for (guint i = 0; i < MIN(workers->regions->len, MAX_REGIONS); i++) {
+        const SpTaskRegion *region = &g_array_index(workers->regions, SpTaskRegion, i);
+        json_array_append_new(regions,
+                              json_pack("{sI sf sf sf sf sf}", "region",
+                                        sp_html_region(report->names, region->region), "intervals",
+                                        (double)region->intervals, "tasks", (double)region->tasks,
+                                        "totalNs", (double)region->total_ns, "minNs",
+                                        (double)region->min_ns, "maxNs", (double)region->max_ns));
+    }
+    if (workers->regions->len > MAX_REGIONS)
+        sp_html_note(report, "The %d regions with the most time are shown.", MAX_REGIONS);
+    return regions;
+}
+
+json_t *sp_html_workers(SpHtmlReport *report)
+{
+    GError *error = NULL;
+    g_autoptr(SpWorkers) workers = sp_workers_new(report->profile, report->options->filter, &error);
+    if (!workers)
+        sp_html_warn(report, "The table of workers", error);
+    if (!workers || !workers->workers->len)
+        return NULL;
+    sp_warnings_add_all(report->warnings, workers->warnings);
+    g_autoptr(GArray) shown = sp_workers_shown(workers, MAX_WORKERS);
+    json_t *rows = json_array();
+    for (guint i = 0; i < shown->len; i++) {
+        const SpWorkerLoad *load =
+            &g_array_index(workers->workers, SpWorkerLoad, g_array_index(shown, guint, i));
+        g_autofree char *label =
+            sp_worker_label(report->profile, load->process, load->totals.worker);
+        json_array_append_new(
+            rows,
+            json_pack("{sI sf sf sf sf so so sf}", "label", sp_html_text(report->names, label),
+                      "intervals", (double)load->totals.intervals, "tasks",
+                      (double)load->totals.tasks, "busyNs", (double)load->totals.busy_ns, "spanNs",
+                      (double)sp_worker_span(&load->totals), "utilization",
+                      sp_json_number(load->utilization), "overall", sp_json_number(load->overall),
+                      "dropped", (double)load->dropped));
+    }
+    if (shown->len < workers->workers->len)
+        sp_html_note(report, "The %u busiest and idlest of %s are shown.", shown->len,
+                     sp_counted(workers->workers->len, "worker").text);
+    return json_pack("{so so}", "rows", rows, "regions", task_regions_json(report, workers));
+}
+
+json_t *sp_html_rows(SpHtmlReport *report)
+{
+    g_autoptr(SpRows) rows = sp_rows_new(report->profile);
+    if (!rows->rows->len)
+        return NULL;
+    sp_warnings_add_all(report->warnings, rows->warnings);
+    if (rows->rows->len > MAX_ROWS) {
+        sp_html_note(report, "The first %s of %s are shown.", sp_count(MAX_ROWS).text,
+                     sp_counted(rows->rows->len, "key").text);
+        g_array_set_size(rows->rows, MAX_ROWS);
+    }
+    return json_pack("{so}", "rows", sp_rows_json(rows));
+}
