@@ -63,7 +63,7 @@ static bool write_overview(const char *folder, GError **error)
     add_roff_item(page, "--version", "Show the version.");
     g_string_append(page, ".SH ENVIRONMENT\n");
     add_roff_item(page, "NO_COLOR", "If it is not empty, output to a terminal has no colour.");
-    add_roff_item(page, "COLUMNS", "The width that tables are fitted to.");
+    add_roff_item(page, "COLUMNS", "The width that tables are fitted to on a terminal.");
     g_string_append(page, ".SH EXIT STATUS\n0 for success, 1 for failure, 2 for wrong usage.\n");
     return save_page(folder, "scope-profiler", page, error);
 }

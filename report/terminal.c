@@ -17,9 +17,12 @@ SpTerminal sp_terminal_for(FILE *out)
 
     guint64 asked;
     struct winsize window;
+    /* A pipe or a file gets whole lines, whatever COLUMNS it inherits. */
+    if (!interactive)
+        return terminal;
     if (columns && g_ascii_string_to_unsigned(columns, 10, NARROWEST, WIDEST, &asked, NULL))
         terminal.width = (guint)asked;
-    else if (interactive && ioctl(fileno(out), TIOCGWINSZ, &window) == 0 && window.ws_col > 0)
+    else if (ioctl(fileno(out), TIOCGWINSZ, &window) == 0 && window.ws_col > 0)
         terminal.width = MAX(window.ws_col, NARROWEST);
     return terminal;
 }

@@ -1,9 +1,11 @@
 """Builds and runs small programs against the installed copy."""
 
+import contextlib
 import fcntl
 import hashlib
 import json
 import os
+import pty
 import shutil
 import subprocess
 from pathlib import Path
@@ -99,6 +101,20 @@ class Workspace:
 
     def tool(self, *arguments, **options):
         return self.run(TOOL, *arguments, **options)
+
+    def on_terminal(self, *arguments, **settings):
+        """What the tool prints when its standard output is a terminal."""
+        screen, terminal = pty.openpty()
+        command, env = [TOOL, *map(str, arguments)], self.environment(**settings)
+        shown = b""
+        with subprocess.Popen(command, cwd=self.path, env=env, stdout=terminal) as tool:
+            os.close(terminal)
+            with contextlib.suppress(OSError):  # how a terminal tells that it is closed
+                while part := os.read(screen, 65536):
+                    shown += part
+        os.close(screen)
+        assert tool.returncode == 0
+        return shown.decode().replace("\r\n", "\n")
 
     def json(self, *arguments, **options):
         return json.loads(self.tool(*arguments, "--json", **options).stdout)

@@ -3,15 +3,13 @@
 import json
 import math
 import os
-import pty
 import random
-import subprocess
 import unicodedata
 
 import formats
 import pytest
 from formats import BORROWED, KERNEL, TRUNCATED, WAITING
-from harness import PROGRAMS, TOOL, region
+from harness import PROGRAMS, region
 from made_up import MS, Binary, Run
 
 SOURCE = "lines/solver.cpp"
@@ -310,7 +308,8 @@ def test_top_and_no_source(work, solver):
 def test_text_fits_the_terminal(work, solver, columns, flags):
     for rank in range(2):
         typical(solver, rank).spend(9, [solver.stl], "界面 " * 25 + ".").save(work)
-    page = text(work, *flags, COLUMNS=columns)
+    assert text(work, *flags, COLUMNS=columns) == text(work, *flags, COLUMNS="")
+    page = work.on_terminal("native-lines", ".", *flags, COLUMNS=columns, NO_COLOR=1)
     for line in page.splitlines():
         assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= columns, line
         assert line == line.rstrip()
@@ -338,9 +337,5 @@ def test_paths_need_not_be_utf8(work, solver):
 def test_colour_needs_a_terminal(work, solver, no_color, coloured):
     Run(solver).spend(5, [solver.stencil]).save(work)
     assert "\x1b" not in text(work)
-    screen, terminal = pty.openpty()
-    env = work.environment(NO_COLOR=no_color, TERM="xterm")
-    subprocess.run([TOOL, "native-lines", work.path], stdout=terminal, env=env, check=True)
-    assert (b"\x1b[" in os.read(screen, 4096)) == coloured
-    os.close(screen)
-    os.close(terminal)
+    page = work.on_terminal("native-lines", ".", NO_COLOR=no_color, TERM="xterm")
+    assert ("\x1b[" in page) == coloured

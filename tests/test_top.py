@@ -132,7 +132,7 @@ def test_once_shows_the_last_seconds_alone(work, program):
         steered.do("1" * 20 + "2" * 10)
         time.sleep(2.5)
         steered.do("2" * 10)
-        screen = work.tool("top", steered.pid, "--once", COLUMNS=80).stdout
+        screen = work.on_terminal("top", steered.pid, "--once", COLUMNS=80, NO_COLOR=1)
         assert re.search(leads("work", SECOND), screen, re.MULTILINE)
         assert FIRST not in screen
         assert "\033" not in screen

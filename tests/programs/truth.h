@@ -32,10 +32,13 @@ static inline double thread_seconds(void)
     return seconds_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* Uses that much of this thread's CPU time, nearly all of it on the line of the macro. */
+/* Uses that much of this thread's CPU time, nearly all of it on the line of the macro. It reads the
+ * clock seldom: on a busy machine each reading can end the thread's turn, and a thread whose turns
+ * end between the kernel's ticks is missed by everything that counts those. */
 #define BURN(seconds)                                                                              \
-    for (double until = thread_seconds() + (seconds); thread_seconds() < until;)                   \
-    SPIN(200000)
+    for (double until = thread_seconds() + (seconds), rest;                                        \
+         (rest = until - thread_seconds()) > 0;)                                                   \
+    SPIN(20000 + (unsigned long)(1e8 * (rest < 0.1 ? rest : 0.1)))
 
 struct scenario {
     const char *name;
