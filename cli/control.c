@@ -102,14 +102,24 @@ static bool is_journal_of(const SpProgram *program, GError **error)
                         sp_fail_at(error, program->journal_path, "it is another run's by now"));
 }
 
+/* A context that has ended meanwhile has written its own files, or wants none. */
 static int write_files(const GPtrArray *watches, GError **error)
 {
     g_autofree const char **journals = g_new0(const char *, watches->len + 1);
+    guint count = 0;
     for (guint i = 0; i < watches->len; i++) {
         const SpProgram *program = sp_watch_program(watches->pdata[i]);
+        sp_watch_poll(watches->pdata[i]);
+        if (program->state != SP_PROGRAM_RUNNING)
+            continue;
         if (!is_journal_of(program, error))
             return SP_EXIT_FAILURE;
-        journals[i] = program->journal_path;
+        journals[count++] = program->journal_path;
+    }
+    if (!count) {
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "process %d ended or finalized just now",
+                    sp_watch_program(watches->pdata[0])->pid);
+        return SP_EXIT_FAILURE;
     }
     return sp_command_recover.run(journals, error);
 }

@@ -175,6 +175,14 @@ def test_flush_of_a_sleeping_program(work, program):
     assert region(work.json("inspect", "."), "brief")["calls"] == calls
 
 
+def test_flush_with_the_journal_gone(work, program):
+    with running(work, program, "fs") as steered:
+        (work.path / "steered_rank00003.spj").unlink()
+        assert (
+            "steered_rank00003.spj" in control(work, steered, "flush", status=1, wait=0.05).stderr
+        )
+
+
 def test_a_request_is_for_every_context(work, program):
     with running(work, program, "ce") as steered:
         control(work, steered, "start", 500)
