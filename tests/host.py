@@ -1,0 +1,71 @@
+"""The programs of tests/programs/host, and what their tests ask of a run."""
+
+import fcntl
+import hashlib
+
+import pytest
+from harness import BUILD, PROGRAMS, Workspace, runtime_object
+
+HZ = 10000
+UNSAMPLED = {"sample_hz": 0}
+BY_PERF = {"sample_hz": HZ, "engine": "perf"}
+BY_TIMER = {"sample_hz": HZ, "engine": "timer"}
+sampled = pytest.mark.parametrize("mode", [BY_PERF, BY_TIMER], ids=["perf", "timer"])
+every_mode = pytest.mark.parametrize(
+    "mode", [UNSAMPLED, BY_PERF, BY_TIMER], ids=["unsampled", "perf", "timer"]
+)
+
+
+def program(work, source, *flags, compiler="gcc", runtime_flags=()):
+    """Links the program into work's bin folder. Many tests share it, so it is built only once."""
+    runtime = None if runtime_flags is None else runtime_object("gcc", runtime_flags)
+    key = hashlib.sha256(repr((source, flags, compiler, runtime)).encode())
+    for path in sorted(
+        [*PROGRAMS.glob("*.h"), PROGRAMS / "host/host.h", PROGRAMS / "host" / source]
+    ):
+        key.update(path.read_bytes())
+    folder = BUILD / "host-programs" / key.hexdigest()[:20]
+    folder.mkdir(parents=True, exist_ok=True)
+    built = folder / "bin" / source.partition(".")[0]
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not built.exists():
+            options = {"compiler": compiler, "runtime_flags": runtime_flags, "name": "partial"}
+            builder = Workspace(folder, work.live)
+            builder.build(f"host/{source}", "-pthread", *flags, **options).rename(built)
+    link = work.path / "bin" / built.name
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(built)
+    return link
+
+
+def add_fresh(work):
+    program(work, "fresh.c", runtime_flags=None)
+
+
+def calls(work, path="."):
+    """The number of calls of each region that has any."""
+    regions = work.json("inspect", path)["regions"]
+    return {entry["name"]: entry["calls"] for entry in regions if entry["calls"]}
+
+
+def warnings(report):
+    return " ".join(report["quality"]["warnings"])
+
+
+def remarks(work):
+    """What `inspect` says of the folder, with its wrapped lines joined."""
+    done = work.tool("inspect", ".")
+    return " ".join((done.stdout + done.stderr).split())
+
+
+def the_message(done):
+    """The one line that the runtime printed."""
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("scope_profiler: ")
+    return line
+
+
+def outputs(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("run_rank*")}

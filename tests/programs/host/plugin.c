@@ -1,0 +1,6 @@
+#include "truth.h"
+
+void plugin_work(unsigned long rounds)
+{
+    SPIN(rounds);
+}
