@@ -32,15 +32,23 @@ static gboolean same_cell(gconstpointer left, gconstpointer right)
     return same_row(a, b) && a->start_ns == b->start_ns;
 }
 
-SpBins *sp_bins_new(gint64 from_ns, gint64 to_ns, guint32 bin_count, guint32 max_bars)
+SpBins *sp_bins_new_like(const SpBins *other)
 {
     SpBins *bins = g_new(SpBins, 1);
-    *bins = (SpBins){.from_ns = from_ns,
-                     .to_ns = to_ns,
-                     .bin_ns = (to_ns - from_ns + bin_count - 1) / bin_count,
-                     .max_bars = max_bars,
+    *bins = (SpBins){.from_ns = other->from_ns,
+                     .to_ns = other->to_ns,
+                     .bin_ns = other->bin_ns,
+                     .max_bars = other->max_bars,
                      .cells = g_hash_table_new_full(hash_cell, same_cell, g_free, NULL)};
     return bins;
+}
+
+SpBins *sp_bins_new(gint64 from_ns, gint64 to_ns, guint32 bin_count, guint32 max_bars)
+{
+    return sp_bins_new_like(&(SpBins){.from_ns = from_ns,
+                                      .to_ns = to_ns,
+                                      .bin_ns = (to_ns - from_ns + bin_count - 1) / bin_count,
+                                      .max_bars = max_bars});
 }
 
 static SpTimelineBar *cell_at(SpBins *bins, const SpTimelineBar *row, gint64 time_ns)
@@ -82,14 +90,9 @@ static void add_time(SpTimelineBar *cell, gint64 busy_ns, bool unfinished)
     cell->unfinished |= unfinished;
 }
 
-static void widen(SpBins *bins)
+/* The cells are no wider than those of `bins`. */
+static void add_cells(SpBins *bins, GHashTable *narrow)
 {
-    g_autoptr(GHashTable) narrow = bins->cells;
-    *bins = (SpBins){.from_ns = bins->from_ns,
-                     .to_ns = bins->to_ns,
-                     .bin_ns = MIN(2 * bins->bin_ns, bins->to_ns - bins->from_ns),
-                     .max_bars = bins->max_bars,
-                     .cells = g_hash_table_new_full(hash_cell, same_cell, g_free, NULL)};
     GHashTableIter cells;
     g_hash_table_iter_init(&cells, narrow);
     for (gpointer entry; g_hash_table_iter_next(&cells, &entry, NULL);) {
@@ -98,6 +101,22 @@ static void widen(SpBins *bins)
         add_calls(cell, old);
         add_time(cell, old->busy_ns, old->unfinished);
     }
+}
+
+static void widen(SpBins *bins)
+{
+    g_autoptr(GHashTable) narrow = bins->cells;
+    g_autofree SpBins *empty = sp_bins_new_like(bins);
+    *bins = *empty;
+    bins->bin_ns = MIN(2 * bins->bin_ns, bins->to_ns - bins->from_ns);
+    add_cells(bins, narrow);
+}
+
+static void keep_to_limit(SpBins *bins)
+{
+    while (g_hash_table_size(bins->cells) > bins->max_bars &&
+           bins->bin_ns < bins->to_ns - bins->from_ns)
+        widen(bins);
 }
 
 void sp_bins_add(SpBins *bins, const SpTimelineBar *bar)
@@ -111,19 +130,48 @@ void sp_bins_add(SpBins *bins, const SpTimelineBar *bar)
         time_ns = cell->end_ns;
     }
     add_time(cell, bar->end_ns - time_ns, bar->unfinished);
-    while (g_hash_table_size(bins->cells) > bins->max_bars &&
-           bins->bin_ns < bins->to_ns - bins->from_ns)
-        widen(bins);
+    keep_to_limit(bins);
 }
 
-gint64 sp_bins_finish(SpBins *bins, GArray *bars)
+static void bins_free(SpBins *bins)
+{
+    g_hash_table_unref(bins->cells);
+    g_free(bins);
+}
+
+void sp_bins_merge(SpBins *into, SpBins *from)
+{
+    while (into->bin_ns < from->bin_ns)
+        widen(into);
+    add_cells(into, from->cells);
+    bins_free(from);
+    keep_to_limit(into);
+}
+
+static void list_cells(const SpBins *bins, GArray *bars)
 {
     GHashTableIter cells;
     g_hash_table_iter_init(&cells, bins->cells);
     for (gpointer cell; g_hash_table_iter_next(&cells, &cell, NULL);)
         g_array_append_vals(bars, cell, 1);
+}
+
+void sp_wire_bins(SpWire *wire, SpBins *bins)
+{
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(SpTimelineBar));
+    list_cells(bins, cells);
+    SP_WIRE(wire, bins->bin_ns);
+    sp_wire_array(wire, cells);
+    for (guint i = 0; sp_wire_receives(wire) && i < cells->len; i++) {
+        const SpTimelineBar *cell = &g_array_index(cells, SpTimelineBar, i);
+        *cell_at(bins, cell, cell->start_ns) = *cell;
+    }
+}
+
+gint64 sp_bins_finish(SpBins *bins, GArray *bars)
+{
     gint64 bin_ns = bins->bin_ns;
-    g_hash_table_unref(bins->cells);
-    g_free(bins);
+    list_cells(bins, bars);
+    bins_free(bins);
     return bin_ns;
 }

@@ -98,6 +98,27 @@ void sp_durations_merge(SpDurations *into, const SpDurations *from)
     into->max_ns = MAX(into->max_ns, from->max_ns);
 }
 
+SP_WIRE_KNOWS(SpDurations, 48);
+void sp_wire_durations(SpWire *wire, SpDurations **durations)
+{
+    bool present = sp_wire_number(wire, *durations != NULL);
+    if (sp_wire_receives(wire))
+        *durations = present ? sp_durations_new(0) : NULL;
+    if (!present)
+        return;
+    SpDurations *own = *durations;
+    sp_wire_bytes(wire, own, offsetof(SpDurations, values));
+    if (sp_wire_number(wire, own->values != NULL)) {
+        sp_wire_array(wire, own->values);
+        return;
+    }
+    if (own->values)
+        switch_to_buckets(own);
+    for (guint octave = 0; octave < OCTAVES; octave++)
+        if (sp_wire_number(wire, own->octaves[octave] != NULL))
+            sp_wire_bytes(wire, reach_octave(own, octave), STEPS * sizeof(guint64));
+}
+
 static int compare_values(const void *a, const void *b)
 {
     gint64 left = *(const gint64 *)a, right = *(const gint64 *)b;

@@ -4,8 +4,7 @@
 #ifndef SP_ANALYSIS_DURATIONS_H
 #define SP_ANALYSIS_DURATIONS_H
 
-#include <glib.h>
-#include <stdbool.h>
+#include "profile/wire.h"
 
 #define SP_DURATIONS_ERROR (1.0 / 256) /* relative */
 
@@ -18,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpDurations, sp_durations_free)
 /* `ns` is not negative. */
 void sp_durations_add(SpDurations *durations, gint64 ns);
 void sp_durations_merge(SpDurations *into, const SpDurations *from);
+/* *durations may be NULL; the receiver's is overwritten. */
+void sp_wire_durations(SpWire *wire, SpDurations **durations);
 /* Call it after the last addition and before the functions below. */
 void sp_durations_finish(SpDurations *durations);
 

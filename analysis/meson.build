@@ -26,6 +26,7 @@ tool_sources += files(
   'shares.c',
   'statistics.c',
   'timeline.c',
+  'timeline_bars.c',
   'units.c',
   'workers.c',
 )

@@ -1,6 +1,6 @@
 #include "analysis/regions_rank.h"
 
-#include "profile/parallel.h"
+#include "profile/team.h"
 
 #include <math.h>
 #include <string.h>
@@ -258,7 +258,7 @@ static void finish(SpTimings *timings)
     write_warnings(timings);
 }
 
-void sp_timings_merge(SpTimings *into, const SpTimings *from)
+static void add_timings(SpTimings *into, const SpTimings *from)
 {
     for (guint32 region = 0; region < from->regions->len; region++)
         merge_region(into, region, sp_timings_region(from, region));
@@ -270,6 +270,11 @@ void sp_timings_merge(SpTimings *into, const SpTimings *from)
         g_ptr_array_add(into->index->failures, g_strdup(from->index->failures->pdata[i]));
     into->folded += from->folded;
     into->index->totals_unused |= from->index->totals_unused;
+}
+
+void sp_timings_merge(SpTimings *into, const SpTimings *from)
+{
+    add_timings(into, from);
     finish(into);
 }
 
@@ -323,21 +328,55 @@ typedef struct {
     GMutex lock;
 } Job;
 
-static void read_rank(void *user, guint index)
+static bool read_rank(void *user, guint index, GError **error)
 {
     Job *job = user;
     const SpProfile *profile = job->timings->index->profile;
     const guint32 *start = &g_array_index(job->starts, guint32, index);
-    g_autoptr(GError) error = NULL;
     g_autoptr(SpRankTimings) rank =
-        sp_rank_timings_new(profile, start[0], start[1], &job->options, job->split, &error);
+        sp_rank_timings_new(profile, start[0], start[1], &job->options, job->split, error);
+    if (!rank)
+        return false;
     g_mutex_lock(&job->lock);
-    if (rank)
-        merge_rank(job->timings, rank, sp_profile_process(profile, *start)->rank,
-                   job->options.parts & SP_TIMINGS_BY_RANK);
-    else
-        g_ptr_array_add(job->timings->index->failures, g_strdup(error->message));
+    merge_rank(job->timings, rank, sp_profile_process(profile, *start)->rank,
+               job->options.parts & SP_TIMINGS_BY_RANK);
     g_mutex_unlock(&job->lock);
+    return true;
+}
+
+SP_WIRE_KNOWS(SpTiming, 224);
+SP_WIRE_KNOWS(SpTimings, 88);
+SP_WIRE_KNOWS(SpTimingsIndex, 48);
+/* What add_timings reads. */
+static void wire_timings(SpWire *wire, SpTimings *timings)
+{
+    sp_wire_array(wire, timings->regions);
+    for (guint i = 0; i < timings->regions->len; i++)
+        sp_wire_durations(wire, &g_array_index(timings->regions, SpTiming, i).durations);
+    sp_wire_array(wire, timings->paths);
+    for (guint i = 0; i < timings->paths->len; i++)
+        sp_wire_durations(wire, &g_array_index(timings->paths, SpCallPath, i).timing.durations);
+    sp_wire_array(wire, timings->by_rank);
+    sp_wire_array(wire, timings->by_thread);
+    g_hash_table_foreach(timings->index->crossings, list_crossing, timings->crossings);
+    sp_wire_array(wire, timings->crossings);
+    for (guint i = 0; sp_wire_receives(wire) && i < timings->crossings->len; i++)
+        merge_crossing(&g_array_index(timings->crossings, SpCrossing, i), NULL, timings);
+    SP_WIRE(wire, timings->folded);
+    SP_WIRE(wire, timings->index->totals_unused);
+}
+
+static void send_timings(void *job, SpWire *wire)
+{
+    wire_timings(wire, ((Job *)job)->timings);
+}
+
+static void receive_timings(void *job, SpWire *wire)
+{
+    SpTimings *into = ((Job *)job)->timings;
+    g_autoptr(SpTimings) from = empty_timings_new(into->index->profile, into->index->exact_limit);
+    wire_timings(wire, from);
+    add_timings(into, from);
 }
 
 SpTimings *sp_timings_new(const SpProfile *profile, const SpTimingsOptions *options, GError **error)
@@ -365,7 +404,10 @@ SpTimings *sp_timings_new_of_processes(const SpProfile *profile, const SpTimings
     g_autoptr(SpTimings) timings = empty_timings_new(profile, job.options.exact_limit);
     job.timings = timings;
     g_mutex_init(&job.lock);
-    sp_parallel_for(ranks, read_rank, &job, options->progress, "reading calls");
+    const SpTeamJob reading = {"reading calls", read_rank, send_timings, receive_timings, false};
+    GPtrArray *failures = sp_team_reduce(&reading, ranks, &job, options->progress);
+    g_ptr_array_unref(timings->index->failures);
+    timings->index->failures = failures;
     g_mutex_clear(&job.lock);
     finish(timings);
     if (ranks && timings->index->failures->len == ranks) {

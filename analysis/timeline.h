@@ -58,7 +58,8 @@ typedef struct {
     GPtrArray *notes;        /* sentences on what was summed, left out or aligned */
 } SpTimeline;
 
-/* Reads the calls twice: for their extent, and then for the bars. */
+/* Reads the calls twice: for their extent, and then for the bars. A process whose calls cannot be
+ * read is left out with a note; it is an error if none can. */
 SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *options,
                             GError **error);
 void sp_timeline_free(SpTimeline *timeline);

@@ -9,6 +9,7 @@ cli_sources = files(
   'comparing.c',
   'cpu_usage.c',
   'diff.c',
+  'dispatch.c',
   'export.c',
   'help.c',
   'import_native.c',
@@ -59,6 +60,12 @@ tool = executable('scope-profiler', 'main.c',
   dependencies: cli_library,
   install: true,
 )
+
+# A program of its own, so that the tool starts without MPI and runs where there is none.
+mpi = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
+if mpi.found()
+  executable('scope-profiler-mpi', 'main_mpi.c', dependencies: [cli_library, mpi], install: true)
+endif
 
 if meson.can_run_host_binaries()
   custom_target('manual',

@@ -1,5 +1,6 @@
 #include "cli/messages.h"
 
+#include "profile/team.h"
 #include "report/terminal.h"
 
 #include <unistd.h>
@@ -8,6 +9,7 @@ enum { QUIET_US = 1000000, REDRAW_US = 100000, LOG_US = 10000000 };
 
 static gint64 next_progress_us;
 static guint progress_width;
+static char *last_message;
 
 static void clear_progress(void)
 {
@@ -23,9 +25,16 @@ void sp_cli_message(const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    g_autofree char *safe = sp_text_safe(text);
+    g_free(last_message);
+    last_message = sp_text_safe(text);
     clear_progress();
-    fprintf(stderr, "scope-profiler: %s\n", safe);
+    if (sp_team_leads())
+        fprintf(stderr, "scope-profiler: %s\n", last_message);
+}
+
+const char *sp_cli_last_message(void)
+{
+    return last_message ? last_message : "";
 }
 
 void sp_cli_warnings(const GPtrArray *warnings)
@@ -37,7 +46,7 @@ void sp_cli_warnings(const GPtrArray *warnings)
 void sp_cli_progress(const char *activity, guint64 done, guint64 total)
 {
     gint64 now = g_get_monotonic_time();
-    if (next_progress_us && now < next_progress_us)
+    if (!sp_team_leads() || (next_progress_us && now < next_progress_us))
         return;
     bool interactive = isatty(STDERR_FILENO), first = !next_progress_us;
     next_progress_us = now + (!interactive ? LOG_US : first ? QUIET_US : REDRAW_US);

@@ -14,5 +14,7 @@ void sp_cli_warnings(const GPtrArray *warnings);
 void sp_cli_progress(const char *activity, guint64 done, guint64 total);
 /* Clears that line. */
 void sp_cli_progress_end(void);
+/* In a team only the leader prints, so this is how another member's failure gets told. */
+const char *sp_cli_last_message(void);
 
 #endif

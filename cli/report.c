@@ -2,6 +2,7 @@
 #include "cli/inputs.h"
 #include "cli/options.h"
 #include "cli/tree_options.h"
+#include "profile/team.h"
 #include "report/html/html.h"
 #include "report/outfile.h"
 
@@ -103,7 +104,7 @@ static int run(const char *const *paths, GError **error)
         return SP_EXIT_USAGE;
     }
     const char *output = given.output ? given.output : "report.html";
-    if (!write_page(paths, &asked, output, error) || (given.show && !show(output, error)))
+    if (!write_page(paths, &asked, output, error) || (given.show && sp_team_leads() && !show(output, error)))
         return SP_EXIT_FAILURE;
     return SP_EXIT_OK;
 }

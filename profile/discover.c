@@ -1,6 +1,7 @@
 #include "profile/discover.h"
 
 #include "profile/file.h"
+#include "profile/team.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,6 +14,7 @@ typedef struct {
     GPtrArray *runs;
     GHashTable *run_of_stem;
     guint found; /* files, counting those found twice */
+    GError *error;
 } Search;
 
 static void clear_file(gpointer file)
@@ -35,6 +37,16 @@ static char *resolve_folder(const char *folder)
     return g_strdup(resolved ? resolved : folder);
 }
 
+/* Takes the stem. */
+static SpRun *add_run(GPtrArray *runs, char *stem)
+{
+    SpRun *run = g_new(SpRun, 1);
+    *run = (SpRun){stem, g_array_new(FALSE, FALSE, sizeof(SpRunFile))};
+    g_array_set_clear_func(run->files, clear_file);
+    g_ptr_array_add(runs, run);
+    return run;
+}
+
 static SpRun *run_of(Search *search, const char *folder, const char *name, const SpReader *reader)
 {
     g_autofree char *stem = g_build_filename(folder, name, NULL);
@@ -42,11 +54,8 @@ static SpRun *run_of(Search *search, const char *folder, const char *name, const
         stem[strlen(stem) - strlen(reader->suffix)] = '\0';
     SpRun *run = g_hash_table_lookup(search->run_of_stem, stem);
     if (!run) {
-        run = g_new(SpRun, 1);
-        *run = (SpRun){g_steal_pointer(&stem), g_array_new(FALSE, FALSE, sizeof(SpRunFile))};
-        g_array_set_clear_func(run->files, clear_file);
+        run = add_run(search->runs, g_steal_pointer(&stem));
         g_hash_table_insert(search->run_of_stem, run->stem, run);
-        g_ptr_array_add(search->runs, run);
     }
     return run;
 }
@@ -231,6 +240,28 @@ static bool add_path_or_pattern(Search *search, const char *path, GError **error
     return ok;
 }
 
+SP_WIRE_KNOWS(SpRun, 16);
+SP_WIRE_KNOWS(SpRunFile, 24);
+static void wire_search(void *user, SpWire *wire)
+{
+    Search *search = user;
+    bool receives = sp_wire_receives(wire);
+    sp_wire_error(wire, &search->error);
+    guint64 count = sp_wire_number(wire, search->runs->len);
+    for (guint i = 0; i < count; i++) {
+        SpRun *run = receives ? NULL : search->runs->pdata[i];
+        const char *stem = sp_wire_text(wire, run ? run->stem : NULL);
+        run = run ? run : add_run(search->runs, g_strdup(stem));
+        sp_wire_array(wire, run->files);
+        for (guint k = 0; k < run->files->len; k++) {
+            SpRunFile *file = &g_array_index(run->files, SpRunFile, k);
+            const char *path = sp_wire_text(wire, file->path);
+            file->path = receives ? g_strdup(path) : file->path;
+            file->reader = &sp_readers[sp_wire_number(wire, receives ? 0 : file->reader - sp_readers)];
+        }
+    }
+}
+
 GPtrArray *sp_discover_runs(const char *const *paths, GError **error)
 {
     if (!paths[0]) {
@@ -239,9 +270,12 @@ GPtrArray *sp_discover_runs(const char *const *paths, GError **error)
     }
     g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(free_run);
     g_autoptr(GHashTable) run_of_stem = g_hash_table_new(g_str_hash, g_str_equal);
-    Search search = {runs, run_of_stem, 0};
-    for (; *paths; paths++)
-        if (!add_path_or_pattern(&search, *paths, error))
-            return NULL;
-    return g_steal_pointer(&runs);
+    Search search = {runs, run_of_stem, 0, NULL};
+    while (sp_team_leads() && *paths && add_path_or_pattern(&search, *paths, &search.error))
+        paths++;
+    sp_team_follow("listing files", wire_search, &search);
+    if (!search.error)
+        return g_steal_pointer(&runs);
+    g_propagate_error(error, search.error);
+    return NULL;
 }

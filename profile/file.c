@@ -4,10 +4,19 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#define ANY_DEVICE G_MAXUINT64
+
 SpFileState sp_file_state_of(const struct stat *status)
 {
     guint64 mtime_ns = (guint64)status->st_mtim.tv_sec * SP_SECOND + status->st_mtim.tv_nsec;
     return (SpFileState){status->st_dev, status->st_ino, status->st_size, (gint64)mtime_ns};
+}
+
+void sp_wire_file_state(SpWire *wire, SpFileState *state)
+{
+    SP_WIRE(wire, *state);
+    if (sp_wire_receives(wire))
+        state->device = ANY_DEVICE;
 }
 
 int sp_open_input(const char *path, SpFileState *state, GError **error)
@@ -34,7 +43,7 @@ int sp_reopen_input(const char *path, const SpFileState *was, bool grows, GError
     int fd = sp_open_input(path, &now, error);
     if (fd < 0)
         return -1;
-    if (now.device == was->device && now.inode == was->inode &&
+    if ((now.device == was->device || was->device == ANY_DEVICE) && now.inode == was->inode &&
         (grows ? now.size >= was->size : now.size == was->size && now.mtime_ns == was->mtime_ns))
         return fd;
     close(fd);

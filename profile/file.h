@@ -13,6 +13,8 @@ typedef struct {
 } SpFileState;
 
 SpFileState sp_file_state_of(const struct stat *status);
+/* The device is left behind, since each machine numbers a shared file system in its own way. */
+void sp_wire_file_state(SpWire *wire, SpFileState *state);
 
 /* Opens a regular file for reading. Returns its descriptor, or -1. */
 int sp_open_input(const char *path, SpFileState *state, GError **error);

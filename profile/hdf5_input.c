@@ -1,6 +1,7 @@
 #include "profile/hdf5_input.h"
 
 #include "profile/hdf5_native.h"
+#include "profile/readers.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -280,12 +281,49 @@ static void clear_input(SpInput *base)
     g_array_unref(input->slices);
 }
 
-static const SpInputKind hdf5_kind = {sp_visit_stored_intervals, visit_samples, clear_input,
-                                      use_intervals};
+SP_WIRE_KNOWS(SpH5Events, 152);
+static void wire_events(SpWire *wire, GPtrArray *list)
+{
+    guint64 count = sp_wire_number(wire, list->len);
+    for (guint i = 0; i < count; i++) {
+        if (sp_wire_receives(wire))
+            g_ptr_array_add(list, g_new0(SpH5Events, 1));
+        SpH5Events *events = list->pdata[i];
+        SP_WIRE(wire, *events);
+        const char *group = sp_wire_text(wire, events->group);
+        events->group = sp_wire_receives(wire) ? g_strdup(group) : events->group;
+        for (guint column = 0; column < SP_H5_COLUMN_COUNT; column++)
+            events->names[column] = g_intern_string(sp_wire_text(wire, events->names[column]));
+    }
+}
+
+SP_WIRE_KNOWS(SpH5Input, 128);
+static void wire_input(SpWire *wire, SpProcess *process, const SpInput *previous)
+{
+    SpH5Input *input = sp_h5_input_of(process);
+    GPtrArray *earlier = previous ? ((const SpH5Input *)previous)->events : NULL;
+    bool shared = sp_wire_number(wire, input && input->events == earlier);
+    if (!input) {
+        g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func(sp_h5_events_free);
+        input = sp_h5_input_add(process, &(SpFileState){0}, shared ? earlier : fresh);
+    }
+    const SpH5Input own = *input;
+    SP_WIRE(wire, *input);
+    input->base = own.base;
+    input->events = own.events;
+    if (!shared)
+        wire_events(wire, input->events);
+    sp_wire_file_state(wire, &input->state);
+    sp_wire_array(wire, input->lengths = own.lengths);
+    sp_wire_array(wire, input->slices = own.slices);
+}
+
+const SpInputKind sp_hdf5_kind = {sp_visit_stored_intervals, visit_samples, clear_input,
+                                  use_intervals, wire_input};
 
 SpH5Input *sp_h5_input_add(SpProcess *process, const SpFileState *state, GPtrArray *events)
 {
-    SpH5Input *input = sp_process_add_input(process, &hdf5_kind, sizeof *input);
+    SpH5Input *input = sp_process_add_input(process, &sp_hdf5_kind, sizeof *input);
     input->state = *state;
     input->events = g_ptr_array_ref(events);
     input->lengths = g_array_new(FALSE, FALSE, sizeof(guint64));
@@ -302,6 +340,6 @@ void sp_h5_input_add_column(SpH5Input *input, guint32 region, SpH5Slice slice, g
 
 SpH5Input *sp_h5_input_of(const SpProcess *process)
 {
-    return process->input && process->input->kind == &hdf5_kind ? (SpH5Input *)process->input
+    return process->input && process->input->kind == &sp_hdf5_kind ? (SpH5Input *)process->input
                                                                 : NULL;
 }

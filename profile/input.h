@@ -8,6 +8,7 @@
 
 #include "profile/load.h"
 #include "profile/visit.h"
+#include "profile/wire.h"
 
 /* Adds the processes of one file that `options` asks for. On failure the profile is discarded. */
 typedef bool (*SpReadFunc)(SpProfile *into, const char *path, const SpLoadOptions *options,
@@ -17,7 +18,9 @@ typedef struct SpIntervals SpIntervals;
 typedef bool (*SpIntervalsFunc)(void *user, const SpIntervals *intervals, GError **error);
 
 /* The functions of visit.h. A visit may be NULL. `clear` frees what the reader added.
- * `use_intervals` hands `use` the finished calls as columns (intervals.h). */
+ * `use_intervals` hands `use` the finished calls as columns (intervals.h). `wire` carries
+ * what the reader added, and at the receiver first adds the input; `previous` is that of the process
+ * before, if it is of this kind. */
 typedef struct {
     bool (*visit_calls)(const SpProfile *profile, guint32 process,
                         const struct sp_call_visitor *visitor, GError **error);
@@ -26,6 +29,7 @@ typedef struct {
     void (*clear)(SpInput *input);
     bool (*use_intervals)(const SpProfile *profile, guint32 process, SpIntervalsFunc use,
                           void *user, GError **error);
+    void (*wire)(SpWire *wire, SpProcess *process, const SpInput *previous);
 } SpInputKind;
 
 /* The first member of a reader's own struct. The process owns it. */

@@ -197,5 +197,20 @@ static void clear_input(SpInput *input)
     g_clear_pointer(&((SpJournalInput *)input)->tail, g_bytes_unref);
 }
 
+SP_WIRE_KNOWS(SpJournalInput, 72);
+static void wire_input(SpWire *wire, SpProcess *process, G_GNUC_UNUSED const SpInput *previous)
+{
+    SpJournalInput *input = sp_wire_receives(wire)
+                                ? sp_process_add_input(process, &sp_journal_kind, sizeof *input)
+                                : (SpJournalInput *)process->input;
+    sp_wire_file_state(wire, &input->state);
+    gsize size = sp_wire_number(wire, input->tail ? g_bytes_get_size(input->tail) : 0);
+    if (!size)
+        return;
+    if (!input->tail)
+        input->tail = g_bytes_new_take(g_malloc(size), size);
+    sp_wire_bytes(wire, (void *)g_bytes_get_data(input->tail, NULL), size);
+}
+
 const SpInputKind sp_journal_kind = {visit_calls, visit_samples, clear_input,
-                                     sp_journal_use_intervals};
+                                     sp_journal_use_intervals, wire_input};

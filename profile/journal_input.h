@@ -2,6 +2,7 @@
 #ifndef SP_PROFILE_JOURNAL_INPUT_H
 #define SP_PROFILE_JOURNAL_INPUT_H
 
+#include "profile/readers.h"
 #include "profile/snapshot.h"
 
 /* The maps go by the journal's ids. Visits see `state.size` bytes of the file, then the tail. */
@@ -10,8 +11,6 @@ typedef struct {
     SpFileState state;
     GBytes *tail; /* may be NULL */
 } SpJournalInput;
-
-extern const SpInputKind sp_journal_kind;
 
 /* The bytes that the process was read from. The caller closes bytes->fd. */
 bool sp_journal_reopen(const SpProcess *process, struct sp_journal_bytes *bytes, GError **error);

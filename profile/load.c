@@ -2,9 +2,10 @@
  * timing. Each worker holds one run at a time, which bounds memory and open files. */
 #include "profile/discover.h"
 #include "profile/leftovers.h"
-#include "profile/parallel.h"
+#include "profile/profile_wire.h"
 #include "profile/repeats.h"
 #include "profile/review.h"
+#include "profile/team.h"
 
 typedef struct {
     SpProfile *part; /* NULL if a file that the user named could not be read */
@@ -75,7 +76,16 @@ static void merge_outcome(Loading *loading, Outcome *outcome)
         whole->part = g_steal_pointer(&outcome->part);
 }
 
-static void load_run(void *user, guint index)
+static void add_outcome(Loading *loading, Outcome *outcome)
+{
+    if (!g_atomic_int_get(&loading->stopped))
+        merge_outcome(loading, outcome);
+    sp_profile_free(outcome->part);
+    g_clear_error(&outcome->error);
+}
+
+/* Failures go into the outcome, where their order counts. */
+static bool load_run(void *user, guint index, G_GNUC_UNUSED GError **error)
 {
     Loading *loading = user;
     Outcome outcome = {NULL, NULL};
@@ -85,27 +95,48 @@ static void load_run(void *user, guint index)
     g_mutex_lock(&loading->lock);
     while (loading->merged < index)
         g_cond_wait(&loading->merged_one, &loading->lock);
-    if (!g_atomic_int_get(&loading->stopped))
-        merge_outcome(loading, &outcome);
+    add_outcome(loading, &outcome);
     loading->merged++;
     g_cond_broadcast(&loading->merged_one);
     g_mutex_unlock(&loading->lock);
+    return true;
+}
 
-    sp_profile_free(outcome.part);
-    g_clear_error(&outcome.error);
+static void send_outcome(void *user, SpWire *wire)
+{
+    Loading *loading = user;
+    Outcome *whole = &loading->whole;
+    sp_wire_error(wire, &whole->error);
+    if (sp_wire_number(wire, whole->part && !loading->stopped))
+        sp_wire_profile(wire, whole->part);
+    sp_profile_free(whole->part);
+    g_clear_error(&whole->error);
+    whole->part = sp_profile_new();
+    loading->stopped = FALSE;
+}
+
+static void receive_outcome(void *user, SpWire *wire)
+{
+    Loading *loading = user;
+    Outcome outcome = {NULL, NULL};
+    sp_wire_error(wire, &outcome.error);
+    if (sp_wire_number(wire, 0))
+        sp_wire_profile(wire, outcome.part = sp_profile_new());
+    add_outcome(loading, &outcome);
 }
 
 static SpProfile *load_runs(const GPtrArray *runs, const char *path, const SpLoadOptions *options,
                             GError **error)
 {
     /* Progress counts runs, or what the reader counts if there is only one. */
-    Loading loading = {.runs = runs, .options = *options};
+    Loading loading = {.runs = runs, .options = *options, .merged = sp_team_first_piece(runs->len)};
     SpProgressFunc count_runs = runs->len > 1 ? options->progress : NULL;
     if (count_runs)
         loading.options.progress = NULL;
     g_mutex_init(&loading.lock);
     g_cond_init(&loading.merged_one);
-    sp_parallel_for(runs->len, load_run, &loading, count_runs, "reading");
+    const SpTeamJob job = {"reading", load_run, send_outcome, receive_outcome, .ordered = true};
+    g_ptr_array_unref(sp_team_reduce(&job, runs->len, &loading, count_runs));
     g_cond_clear(&loading.merged_one);
     g_mutex_clear(&loading.lock);
 

@@ -25,6 +25,7 @@ tool_sources += files(
   'nesting.c',
   'parallel.c',
   'profile.c',
+  'profile_wire.c',
   'read_hdf5.c',
   'read_hdf5_native.c',
   'read_samples.c',
@@ -35,6 +36,8 @@ tool_sources += files(
   'review.c',
   'snapshot.c',
   'tasks.c',
+  'team.c',
+  'wire.c',
 )
 
 tool_sources += format_hdf5_sources

@@ -1,5 +1,7 @@
 #include "profile/parallel.h"
 
+#include <sched.h>
+
 /* Each worker holds buffers and open files, so their number is bounded on large machines. */
 enum { MAX_WORKERS = 32 };
 
@@ -28,13 +30,21 @@ static gpointer drain(gpointer data)
     return NULL;
 }
 
+/* A batch system or mpirun may have given this process only some of the machine. */
+static guint count_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (guint)CPU_COUNT(&allowed)
+                                                               : g_get_num_processors();
+}
+
 void sp_parallel_for(guint count, SpWorkFunc work, void *user, SpProgressFunc progress,
                      const char *activity)
 {
     Queue queue = {
         .work = work, .user = user, .progress = progress, .activity = activity, .count = count};
     GThread *helpers[MAX_WORKERS] = {0};
-    guint cores = g_get_num_processors(), workers = MIN(MIN(cores, count), MAX_WORKERS);
+    guint cores = count_cores(), workers = MIN(MIN(cores, count), MAX_WORKERS);
     g_mutex_init(&queue.lock);
     /* The caller works too, so a thread that cannot start only costs time. */
     for (guint i = 1; i < workers; i++)

@@ -281,6 +281,7 @@ void sp_profile_set_frames(SpProfile *profile, guint32 location, const SpFrame *
             profile->frames->len ? sp_profile_frame(profile, profile->frames->len - 1) : NULL;
         frame.function = intern_like(profile, frame.function, last ? last->function : NULL);
         frame.file = intern_like(profile, frame.file, last ? last->file : NULL);
+        frame.file_md5 = intern_like(profile, frame.file_md5, last ? last->file_md5 : NULL);
         g_array_append_val(profile->frames, frame);
     }
 }

@@ -63,7 +63,26 @@ static void clear_trace(SpInput *input)
     g_array_unref(trace->offsets);
 }
 
-static const SpInputKind trace_kind = {sp_visit_stored_intervals, NULL, clear_trace, use_intervals};
+static Trace *add_trace(SpProcess *process)
+{
+    Trace *trace = sp_process_add_input(process, &sp_trace_kind, sizeof *trace);
+    trace->lengths = g_array_new(FALSE, FALSE, sizeof(guint64));
+    trace->offsets = g_array_new(FALSE, FALSE, sizeof(guint64));
+    return trace;
+}
+
+SP_WIRE_KNOWS(Trace, 88);
+static void wire_trace(SpWire *wire, SpProcess *process, G_GNUC_UNUSED const SpInput *previous)
+{
+    Trace *trace = sp_wire_receives(wire) ? add_trace(process) : (Trace *)process->input;
+    sp_wire_file_state(wire, &trace->state);
+    SP_WIRE(wire, trace->swapped);
+    sp_wire_array(wire, trace->lengths);
+    sp_wire_array(wire, trace->offsets);
+}
+
+const SpInputKind sp_trace_kind = {sp_visit_stored_intervals, NULL, clear_trace, use_intervals,
+                                   wire_trace};
 
 static bool is_known_version(gint32 version)
 {
@@ -126,11 +145,9 @@ bool sp_read_trace(SpProfile *into, const char *path, const SpLoadOptions *optio
     SpProcess *process = sp_profile_add_process(into, path, rank);
     process->label = sp_label_of_path(into, path);
     process->complete = process->has_calls = true;
-    Trace *trace = sp_process_add_input(process, &trace_kind, sizeof *trace);
+    Trace *trace = add_trace(process);
     trace->state = fields.state;
     trace->swapped = fields.swapped;
-    trace->lengths = g_array_new(FALSE, FALSE, sizeof(guint64));
-    trace->offsets = g_array_new(FALSE, FALSE, sizeof(guint64));
     read_regions(&fields, into, trace, version);
     return sp_fields_end(&fields);
 }

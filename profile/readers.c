@@ -9,3 +9,5 @@ const SpReader sp_readers[] = {
     {".sps", "*.sps", SP_SAMPLES_MAGIC, SP_HOLDS_SAMPLES, sp_read_samples},
     {0},
 };
+
+const SpInputKind *const sp_input_kinds[] = {&sp_journal_kind, &sp_hdf5_kind, &sp_trace_kind, NULL};

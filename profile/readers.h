@@ -19,6 +19,10 @@ typedef struct {
 /* In the order of SpHolds, and of equals the preferred first. Ends with a NULL suffix. */
 extern const SpReader sp_readers[];
 
+extern const SpInputKind sp_journal_kind, sp_hdf5_kind, sp_trace_kind;
+/* All of them, and then NULL. */
+extern const SpInputKind *const sp_input_kinds[];
+
 bool sp_read_journal(SpProfile *into, const char *path, const SpLoadOptions *options,
                      GError **error);
 bool sp_read_hdf5(SpProfile *into, const char *path, const SpLoadOptions *options, GError **error);

@@ -1,5 +1,7 @@
 #include "report/terminal.h"
 
+#include "profile/team.h"
+
 #include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -10,7 +12,8 @@ enum { TAB_WIDTH = 4, NARROWEST = 20, WIDEST = 10000 };
 SpTerminal sp_terminal_for(FILE *out)
 {
     const char *no_colour = g_getenv("NO_COLOR"), *columns = g_getenv("COLUMNS");
-    bool interactive = isatty(fileno(out));
+    /* mpirun gives its processes a terminal, wherever its own output goes. */
+    bool interactive = isatty(fileno(out)) && !sp_team_joined();
     SpTerminal terminal = {.out = out};
     terminal.colour =
         interactive && !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;

@@ -1,6 +1,8 @@
 #include "symbolize/symbolize.h"
 
 #include "profile/parallel.h"
+#include "profile/profile_wire.h"
+#include "profile/team.h"
 #include "symbolize/advice.h"
 #include "symbolize/llvm_backend.h"
 #include "symbolize/resolver.h"
@@ -112,8 +114,6 @@ static void store_frames(SpProfile *profile, const SpAnswers *answers)
             frame->function = SP_UNKNOWN;
         if (!frame->file || !frame->line)
             *frame = (SpFrame){.function = frame->function, .file = SP_UNKNOWN};
-        if (frame->file_md5)
-            frame->file_md5 = sp_profile_intern_text(profile, frame->file_md5);
     }
     for (guint i = 0; i < answers->queries->len; i++) {
         const SpQuery *query = sp_answers_query(answers, i);
@@ -193,10 +193,29 @@ void sp_symbolizer_free(SpSymbolizer *symbolizer)
     g_free(symbolizer);
 }
 
+typedef struct {
+    SpProfile *profile;
+    GError *error;
+} Result;
+
+static void wire_result(void *user, SpWire *wire)
+{
+    Result *result = user;
+    sp_wire_error(wire, &result->error);
+    sp_wire_frames(wire, result->profile);
+}
+
 bool sp_symbolize(SpProfile *profile, const SpSymbolizeOptions *options, GError **error)
 {
     SpSymbolizer once = {options->kind, (char **)options->debug_dirs, options->progress, NULL};
-    return sp_symbolizer_run(&once, profile, error);
+    Result result = {profile, NULL};
+    if (sp_team_leads())
+        sp_symbolizer_run(&once, profile, &result.error);
+    sp_team_follow("symbolizing", wire_result, &result);
+    bool done = !result.error;
+    if (!done)
+        g_propagate_error(error, result.error);
+    return done;
 }
 
 char *sp_symbolize_find_binary(const SpModule *module, const SpSymbolizeOptions *options,

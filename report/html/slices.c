@@ -1,14 +1,16 @@
 #include "analysis/units.h"
+#include "profile/team.h"
 #include "profile/visit.h"
 #include "report/html/sections.h"
 
 #include <math.h>
 
-enum { MAX_SLICES = 1024, MAX_CELLS = 60000 };
+enum { MAX_SLICES = 1024, MAX_CELLS = 60000, BATCH = 4096 };
 
+/* In integers, so that the order of the samples does not show. */
 typedef struct {
-    guint64 count;
-    double microseconds, squares;
+    guint64 count, ns;
+    SpSquares squares;
 } Cell;
 
 typedef struct {
@@ -18,8 +20,18 @@ typedef struct {
     Cell **rows; /* by entry, then by slice; NULL until it is sampled */
     gsize row_count, slice_count;
     gint64 slice_ns;
-    guint32 process;
+    GMutex lock; /* for the rows */
 } Slicer;
+
+/* Samples of one process, on their way to the rows. */
+typedef struct {
+    Slicer *slicer;
+    guint32 process, count;
+    struct {
+        guint32 tally, slice;
+        guint64 ns;
+    } samples[BATCH];
+} Batch;
 
 static guint hash_site(gconstpointer tally)
 {
@@ -42,28 +54,60 @@ static gint64 round_width(gint64 span_ns)
     return power >= least ? power : 2 * power >= least ? 2 * power : 5 * power;
 }
 
-static void add_to_cell(Slicer *slicer, guint32 entry, gint64 slice, guint64 weight)
+static Cell sum_of(Cell a, Cell b)
+{
+    return (Cell){a.count + b.count, a.ns + b.ns, a.squares + b.squares};
+}
+
+static void add_to_cell(Slicer *slicer, gsize entry, gsize slice, Cell cell)
 {
     if (!slicer->rows[entry])
         slicer->rows[entry] = g_new0(Cell, slicer->slice_count + 1);
-    Cell *cell = &slicer->rows[entry][CLAMP(slice, 0, (gint64)slicer->slice_count - 1)];
-    double microseconds = (double)weight / 1e3;
-    cell->count++;
-    cell->microseconds += microseconds;
-    cell->squares += microseconds * microseconds;
+    slicer->rows[entry][slice] = sum_of(slicer->rows[entry][slice], cell);
+}
+
+static void flush(Batch *batch)
+{
+    Slicer *slicer = batch->slicer;
+    g_mutex_lock(&slicer->lock);
+    for (guint32 i = 0; i < batch->count; i++) {
+        guint32 tally = batch->samples[i].tally, slice = batch->samples[i].slice;
+        guint64 ns = batch->samples[i].ns;
+        const Cell one = {1, ns, (SpSquares)ns * ns};
+        add_to_cell(slicer, slicer->in_region[tally], slice, one);
+        add_to_cell(slicer, slicer->in_all[tally], slice, one);
+    }
+    g_mutex_unlock(&slicer->lock);
+    batch->count = 0;
 }
 
 static void add_sample(void *user, gint64 time_ns, const SpTally *sample)
 {
-    Slicer *slicer = user;
+    Batch *batch = user;
+    const Slicer *slicer = batch->slicer;
     gpointer tally;
     if (!sp_filter_keeps_thread(slicer->report->options->filter, sample->thread) ||
         !g_hash_table_lookup_extended(slicer->tallies, sample, NULL, &tally))
         return;
-    gint64 slice = sp_clocks_time(slicer->report->timeline->clocks, slicer->process, time_ns) /
+    gint64 slice = sp_clocks_time(slicer->report->timeline->clocks, batch->process, time_ns) /
                    slicer->slice_ns;
-    add_to_cell(slicer, slicer->in_region[GPOINTER_TO_UINT(tally)], slice, sample->weight);
-    add_to_cell(slicer, slicer->in_all[GPOINTER_TO_UINT(tally)], slice, sample->weight);
+    batch->samples[batch->count].tally = GPOINTER_TO_UINT(tally);
+    batch->samples[batch->count].slice = (guint32)CLAMP(slice, 0, (gint64)slicer->slice_count - 1);
+    batch->samples[batch->count].ns = sample->weight;
+    if (++batch->count == BATCH)
+        flush(batch);
+}
+
+static bool add_process(void *user, guint process, GError **error)
+{
+    g_autofree Batch *batch = g_new(Batch, 1);
+    batch->slicer = user;
+    batch->process = process;
+    batch->count = 0;
+    bool done =
+        sp_profile_visit_samples(batch->slicer->report->profile, process, add_sample, batch, error);
+    flush(batch);
+    return done;
 }
 
 static gsize count_cells(const Slicer *slicer)
@@ -84,9 +128,7 @@ static void join_pairs(Slicer *slicer)
         if (!row)
             continue;
         for (gsize s = 0; s < slicer->slice_count; s++) {
-            Cell a = row[2 * s], b = row[2 * s + 1];
-            row[s] =
-                (Cell){a.count + b.count, a.microseconds + b.microseconds, a.squares + b.squares};
+            row[s] = sum_of(row[2 * s], row[2 * s + 1]);
         }
         row[slicer->slice_count] = (Cell){0};
     }
@@ -106,31 +148,58 @@ static json_t *slices_json(const Slicer *slicer)
             const Cell *cell = slicer->rows[r] ? &slicer->rows[r][s] : NULL;
             if (cell && cell->count)
                 sp_html_append_run(cells, (json_int_t[]){(json_int_t)r, (json_int_t)cell->count,
-                                                         rounded(cell->microseconds),
-                                                         rounded(cell->squares)});
+                                                         rounded((double)cell->ns / 1e3),
+                                                         rounded((double)cell->squares / 1e6)});
         }
         json_array_append_new(slices, cells);
     }
     return slices;
 }
 
+static void send_cells(void *user, SpWire *wire)
+{
+    const Slicer *slicer = user;
+    sp_wire_number(wire, count_cells(slicer));
+    for (gsize r = 0; r < slicer->row_count; r++)
+        for (gsize s = 0; slicer->rows[r] && s < slicer->slice_count; s++) {
+            if (!slicer->rows[r][s].count)
+                continue;
+            sp_wire_number(wire, r * slicer->slice_count + s);
+            SP_WIRE(wire, slicer->rows[r][s]);
+        }
+}
+
+static void receive_cells(void *user, SpWire *wire)
+{
+    Slicer *slicer = user;
+    for (guint64 left = sp_wire_number(wire, 0); left > 0; left--) {
+        guint64 place = sp_wire_number(wire, 0);
+        Cell cell = {0};
+        SP_WIRE(wire, cell);
+        add_to_cell(slicer, place / slicer->slice_count, place % slicer->slice_count, cell);
+    }
+}
+
 /* Returns how many processes have times for their samples; 0 after an error. */
 static guint32 read_samples(SpHtmlReport *report, Slicer *slicer)
 {
+    static const SpTeamJob placing = {"placing samples in time", add_process, send_cells,
+                                      receive_cells, false};
     const SpProfile *profile = report->profile;
+    g_mutex_init(&slicer->lock);
+    g_autoptr(GPtrArray) failures =
+        sp_team_reduce(&placing, profile->processes->len, slicer, report->options->progress);
+    g_mutex_clear(&slicer->lock);
+    if (failures->len) {
+        sp_html_warn(report, "The filter by time",
+                     g_error_new_literal(SP_ERROR, SP_ERROR_FAILED, failures->pdata[0]));
+        return 0;
+    }
     guint32 timed = 0, untimed = 0;
     for (guint32 p = 0; p < profile->processes->len; p++) {
         const SpProcess *process = sp_profile_process(profile, p);
         timed += process->has_sample_times;
         untimed += process->has_samples && !process->has_sample_times;
-        slicer->process = p;
-        GError *error = NULL;
-        if (!sp_profile_visit_samples(profile, p, add_sample, slicer, &error)) {
-            sp_html_warn(report, "The filter by time", error);
-            return 0;
-        }
-        if (report->options->progress)
-            report->options->progress("placing samples in time", p + 1, profile->processes->len);
     }
     if (untimed)
         sp_html_note(report, "The samples of %s have no times, so no time range holds them.",
