@@ -215,6 +215,7 @@ static void write_warnings(SpTimings *timings)
     GPtrArray *failures = timings->index->failures;
     g_ptr_array_set_size(timings->warnings, 0);
     g_ptr_array_sort(failures, compare_texts);
+    timings->unreadable = failures->len;
     for (guint i = 0; i < failures->len; i++)
         WARN(timings, "%s; its rank is left out", (const char *)failures->pdata[i]);
     for (guint i = 0; i < MIN(timings->crossings->len, MAX_CROSSING_WARNINGS); i++) {
@@ -345,7 +346,7 @@ static bool read_rank(void *user, guint index, GError **error)
 }
 
 SP_WIRE_KNOWS(SpTiming, 224);
-SP_WIRE_KNOWS(SpTimings, 88);
+SP_WIRE_KNOWS(SpTimings, 96);
 SP_WIRE_KNOWS(SpTimingsIndex, 48);
 /* What add_timings reads. */
 static void wire_timings(SpWire *wire, SpTimings *timings)

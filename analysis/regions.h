@@ -21,7 +21,9 @@ typedef enum {
     SP_TIMINGS_BY_THREAD = 16,     /* `by_thread` */
     /* In the tree, a region that calls itself directly stays one node, whose `calls` counts every
      * level and whose total_ns only the outermost. */
-    SP_TIMINGS_POOL_RECURSION = 32
+    SP_TIMINGS_POOL_RECURSION = 32,
+    /* Only `sums` are wanted, so the totals of a finished process may stand in for its calls. */
+    SP_TIMINGS_FROM_TOTALS = 64
 } SpTimingsParts;
 
 typedef struct {
@@ -94,6 +96,7 @@ typedef struct {
     guint64 calls, dropped, unfinished; /* over all regions */
     guint64 folded;                     /* calls past the limits of the tree */
     GPtrArray *warnings; /* sentences: unreadable ranks, crossed pairs, dropped and open calls */
+    guint unreadable;    /* ranks; the first warnings are theirs */
     SpTimingsIndex *index;
 } SpTimings;
 

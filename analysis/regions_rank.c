@@ -269,13 +269,19 @@ static GArray *sums_new(void)
     return g_array_new(FALSE, TRUE, sizeof(SpSums));
 }
 
+static bool totals_suffice(const Scan *scan, const SpProcess *process, bool split)
+{
+    return scan->options->parts & SP_TIMINGS_FROM_TOTALS && process->totals->len &&
+           process->complete && !split;
+}
+
 static void gather_process(Scan *scan, const SpProcess *process, bool split, GArray *rank_sums)
 {
     g_autoptr(GArray) sums = sums_new();
     gather_threads(&scan->regions, sums, scan->rank->by_thread);
-    if (!split)
+    if (!split && (sp_process_may_lack_calls(process) || totals_suffice(scan, process, split)))
         apply_totals(scan, process->totals, sums);
-    scan->rank->totals_unused |= split && process->totals->len;
+    scan->rank->totals_unused |= split && sp_process_may_lack_calls(process);
     g_array_set_size(rank_sums, sums->len);
     for (guint cell = 0; cell < sums->len; cell++)
         sp_sums_merge(&g_array_index(rank_sums, SpSums, cell), &g_array_index(sums, SpSums, cell));
@@ -337,7 +343,8 @@ SpRankTimings *sp_rank_timings_new(const SpProfile *profile, guint32 first, guin
     struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, scan};
     for (guint32 index = first; index < end; index++) {
         const SpProcess *process = sp_profile_process(profile, index);
-        if (process->has_calls && !sp_profile_visit_calls(profile, index, &visitor, error))
+        if (process->has_calls && !totals_suffice(scan, process, split[index]) &&
+            !sp_profile_visit_calls(profile, index, &visitor, error))
             return NULL;
         gather_process(scan, process, split[index], region_sums);
         gather_threads(&scan->paths, path_sums, NULL);

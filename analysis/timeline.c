@@ -1,6 +1,7 @@
 #include "analysis/order.h"
 #include "analysis/timeline_builder.h"
 #include "analysis/units.h"
+#include "profile/tasks.h"
 #include "profile/team.h"
 #include "profile/visit.h"
 
@@ -13,9 +14,10 @@ typedef struct {
     const SpProcess *process;
     SpTimelineCallFunc on_call;
     void *user;
-    guint32 thread;       /* of the latest event */
-    gint64 latest_ns;     /* its time */
-    GHashTable *resting;  /* the same time for the other threads */
+    guint32 first_worker;
+    guint32 thread;      /* of the latest event */
+    gint64 latest_ns;    /* its time */
+    GHashTable *resting; /* the same time for the other threads */
 } Visit;
 
 static void note_event(Visit *visit, guint32 thread, gint64 time_ns)
@@ -50,22 +52,42 @@ static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
 static void on_abandon(void *user, const struct sp_call *call, bool at_last)
 {
     const Visit *visit = user;
-    const gint64 *latest_ns = call->thread == visit->thread
-        ? &visit->latest_ns : g_hash_table_lookup(visit->resting, GUINT_TO_POINTER(call->thread));
+    const gint64 *latest_ns =
+        call->thread == visit->thread
+            ? &visit->latest_ns
+            : g_hash_table_lookup(visit->resting, GUINT_TO_POINTER(call->thread));
     gint64 end_ns = *latest_ns;
     if (at_last && visit->process->end_ns)
         end_ns = MAX(end_ns, visit->process->end_ns);
     visit->on_call(visit->user, call, MAX(end_ns, call->start_ns), true);
 }
 
+static void on_interval(void *user, guint32 worker, const struct sp_task_interval *interval)
+{
+    const Visit *visit = user;
+    const struct sp_call call = {.start_ns = interval->start_ns,
+                                 .tag = 1,
+                                 .region = interval->region,
+                                 .thread = visit->first_worker + worker};
+    visit->on_call(visit->user, &call, interval->end_ns, false);
+}
+
 bool sp_timeline_visit(const SpTimelineBuilder *builder, guint32 process,
                        SpTimelineCallFunc on_call, void *user, GError **error)
 {
     g_autoptr(GHashTable) resting = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Visit visit = {
-        builder, sp_profile_process(builder->profile, process), on_call, user, SP_NONE, 0, resting};
+    Visit visit = {builder,
+                   sp_profile_process(builder->profile, process),
+                   on_call,
+                   user,
+                   builder->first_workers[process],
+                   SP_NONE,
+                   0,
+                   resting};
     const struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, &visit};
-    return sp_profile_visit_calls(builder->profile, process, &visitor, error);
+    return (!visit.process->has_calls ||
+            sp_profile_visit_calls(builder->profile, process, &visitor, error)) &&
+           sp_profile_visit_tasks(builder->profile, process, on_interval, &visit, error);
 }
 
 /* The extent of the calls. A piece of work writes only to the entries of its own process. */
@@ -96,11 +118,16 @@ static void measure_call(void *user, const struct sp_call *call, gint64 end_ns,
     measure->region_ns[call->region] += (guint64)sp_call_duration(call, end_ns) + 1;
 }
 
+static bool has_intervals(const SpProcess *process)
+{
+    return process->has_calls || process->tasks;
+}
+
 static bool measure_process(void *user, guint process, GError **error)
 {
     Extent *extent = user;
     const SpTimelineBuilder *builder = extent->builder;
-    if (!sp_profile_process(builder->profile, process)->has_calls)
+    if (!has_intervals(sp_profile_process(builder->profile, process)))
         return true;
     guint32 region_count = builder->profile->regions->len;
     g_autofree guint64 *region_ns = g_new0(guint64, region_count + 1);
@@ -128,7 +155,7 @@ static void wire_extent(void *user, SpWire *wire)
             SP_WIRE(wire, extent->spans[p]);
         builder->readable[p] |= measured;
     }
-    for (guint32 t = 0; t < profile->threads->len; t++) {
+    for (guint32 t = 0; t < builder->first_workers[profile->processes->len]; t++) {
         guint32 depth_count = builder->threads[t].depth_count;
         SP_WIRE(wire, depth_count);
         builder->threads[t].depth_count = MAX(builder->threads[t].depth_count, depth_count);
@@ -149,7 +176,7 @@ static bool measure(Extent *extent, GError **error)
     guint with_calls = 0;
     for (guint32 p = 0; p < profile->processes->len; p++) {
         const SpProcess *process = sp_profile_process(profile, p);
-        with_calls += process->has_calls;
+        with_calls += has_intervals(process);
         extent->spans[p] =
             process->start_ns ? (SpSpan){process->start_ns, MAX(process->start_ns, process->end_ns)}
                               : (SpSpan){G_MAXINT64, G_MININT64};
@@ -219,8 +246,11 @@ static void write_notes(const SpTimelineBuilder *builder, guint32 folded_count)
                                                sp_count(timeline->calls).text,
                                                sp_counted((guint64)bins, "bin").text));
     if (timeline->grouped)
-        g_ptr_array_add(notes, g_strdup_printf("Ranks and threads are grouped into %s.",
-                                               sp_counted(timeline->lanes->len, "lane").text));
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s are grouped into %s.",
+                                        sp_count_workers(builder->profile) ? "Threads and workers"
+                                                                           : "Ranks and threads",
+                                        sp_counted(timeline->lanes->len, "lane").text));
     if (timeline->binned && folded_count)
         g_ptr_array_add(notes, g_strdup_printf("The regions with the least time (%s) are summed.",
                                                sp_count(folded_count).text));
@@ -235,6 +265,15 @@ static void write_notes(const SpTimelineBuilder *builder, guint32 folded_count)
                         g_strdup("Ranks without a common clock are aligned at their starts."));
 }
 
+static guint32 *number_workers(const SpProfile *profile)
+{
+    guint32 *first = g_new(guint32, profile->processes->len + 1);
+    first[0] = profile->threads->len;
+    for (guint32 p = 0; p < profile->processes->len; p++)
+        first[p + 1] = first[p] + sp_profile_tasks(profile, p)->workers->len;
+    return first;
+}
+
 SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *options,
                             GError **error)
 {
@@ -242,12 +281,15 @@ SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *o
     timeline->bars = g_array_new(FALSE, FALSE, sizeof(SpTimelineBar));
     timeline->notes = g_ptr_array_new_with_free_func(g_free);
 
-    g_autofree SpLaneThread *threads = g_new0(SpLaneThread, profile->threads->len + 1);
+    g_autofree guint32 *first_workers = number_workers(profile);
+    g_autofree SpLaneThread *threads =
+        g_new0(SpLaneThread, first_workers[profile->processes->len] + 1);
     g_autofree bool *readable = g_new0(bool, profile->processes->len + 1);
     g_autofree SpSpan *spans = g_new0(SpSpan, profile->processes->len + 1);
     g_autofree guint64 *region_ns = g_new0(guint64, profile->regions->len + 1);
     g_autofree guint32 *shown_as = g_new0(guint32, profile->regions->len + 1);
-    SpTimelineBuilder builder = {profile, *options, timeline, threads, readable, shown_as};
+    SpTimelineBuilder builder = {profile,       *options, timeline, threads,
+                                 first_workers, readable, shown_as};
     builder.options.max_depth = options->max_depth ? options->max_depth : G_MAXUINT32;
     builder.options.max_bars = options->max_bars ? options->max_bars : DEFAULT_BARS;
     builder.options.max_lanes = options->max_lanes ? options->max_lanes : DEFAULT_LANES;
@@ -259,6 +301,8 @@ SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *o
         find_sampled_threads(&builder);
     set_axis(&builder, spans);
     timeline->lanes = sp_lanes_new(profile, threads, builder.options.max_lanes);
+    sp_lanes_add_workers(timeline->lanes, profile, threads + profile->threads->len,
+                         builder.options.max_lanes);
     guint32 folded_count = fold_least_regions(&builder, region_ns);
     if (!sp_timeline_draw(&builder, error))
         return NULL;

@@ -140,9 +140,10 @@ static bool draw_piece(void *user, guint piece, GError **error)
     bool done = true;
     for (guint32 p = piece * job->piece_size; done && p < end; p++) {
         drawing.process = p;
-        done = (!builder->readable[p] || sp_timeline_visit(builder, p, draw_call, &drawing, error)) &&
-               (!job->sampled[p] ||
-                sp_profile_visit_samples(builder->profile, p, draw_sample, &drawing, error));
+        done =
+            (!builder->readable[p] || sp_timeline_visit(builder, p, draw_call, &drawing, error)) &&
+            (!job->sampled[p] ||
+             sp_profile_visit_samples(builder->profile, p, draw_sample, &drawing, error));
     }
     g_mutex_lock(&job->lock);
     merge_drawing(&job->whole, &drawing);

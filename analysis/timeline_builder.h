@@ -9,7 +9,8 @@ typedef struct {
     const SpProfile *profile;
     SpTimelineOptions options;
     SpTimeline *timeline;
-    SpLaneThread *threads;
+    SpLaneThread *threads;        /* and after them the workers */
+    const guint32 *first_workers; /* among those: by process, and one more for the end */
     bool *readable;    /* by process: it has calls, and the first reading got through them */
     guint32 *shown_as; /* by region: itself or SP_OTHER_REGIONS */
 } SpTimelineBuilder;
@@ -18,7 +19,8 @@ typedef struct {
 typedef void (*SpTimelineCallFunc)(void *user, const struct sp_call *call, gint64 end_ns,
                                    bool unfinished);
 
-/* Passes on every call of the process. One that never ended lasts to the last sign of life. */
+/* Passes on every call and worker interval of the process. A call that never ended lasts to the
+ * last sign of life. */
 bool sp_timeline_visit(const SpTimelineBuilder *builder, guint32 process,
                        SpTimelineCallFunc on_call, void *user, GError **error);
 
@@ -34,7 +36,8 @@ static inline bool sp_timeline_keeps(const SpTimelineBuilder *builder, const str
                                      gint64 end_ns)
 {
     return sp_filter_keeps_region(builder->options.filter, call->region) &&
-           sp_filter_keeps_thread(builder->options.filter, call->thread) &&
+           (call->thread >= builder->profile->threads->len ||
+            sp_filter_keeps_thread(builder->options.filter, call->thread)) &&
            sp_call_duration(call, end_ns) >= builder->options.min_duration_ns;
 }
 

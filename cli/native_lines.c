@@ -3,11 +3,10 @@
 #include "cli/recording.h"
 #include "report/lines.h"
 
-#include <glib/gstdio.h>
-
 enum { CALL_PATHS = 3 };
-/* Wall times take a pass over every call. Past this much input they are left to `inspect`. */
-static const guint64 MOST_TIMED_BYTES = 256 << 20;
+/* Totals are converted from ticks at the run's mean rate, so they can differ from inspect's sums in
+ * their last digits. They are used only where reading the calls would be felt. */
+enum { MOST_CALLS_READ = 1 << 20 };
 
 static struct {
     int top;
@@ -29,40 +28,34 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static guint64 input_size(const SpProfile *profile)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    guint64 size = 0;
-    for (guint32 i = 0; i < profile->processes->len; i++) {
-        const SpProcess *process = sp_profile_process(profile, i);
-        GStatBuf status;
-        if (process->has_calls && g_hash_table_add(seen, (char *)process->path) &&
-            g_stat(process->path, &status) == 0)
-            size += (guint64)status.st_size;
-    }
-    return size;
-}
-
 /* The lines are worth showing without wall times, so a failure is only a warning. */
 static SpTimings *wall_times(const SpLines *lines, SpQuality *quality)
 {
-    guint64 size = input_size(lines->profile);
-    if (size > MOST_TIMED_BYTES)
-        g_ptr_array_add(
-            quality->warnings,
-            g_strdup("Wall times are left out, since reading the calls of so large a run is slow. "
-                     "'scope-profiler inspect' shows them."));
-    if (!size || size > MOST_TIMED_BYTES)
+    bool has_calls = false;
+    guint64 totalled = 0;
+    for (guint32 i = 0; i < lines->profile->processes->len; i++) {
+        const SpProcess *process = sp_profile_process(lines->profile, i);
+        has_calls |= process->has_calls;
+        for (guint k = 0; k < process->totals->len; k++)
+            totalled += g_array_index(process->totals, SpTotals, k).calls;
+    }
+    if (!has_calls)
         return NULL;
 
     g_autoptr(GError) error = NULL;
-    SpTimingsOptions asked = {.filter = lines->options.filter, .progress = sp_cli_progress};
+    SpTimingsOptions asked = {.parts = totalled > MOST_CALLS_READ ? SP_TIMINGS_FROM_TOTALS : 0,
+                              .filter = lines->options.filter,
+                              .progress = sp_cli_progress};
     SpTimings *timings = sp_timings_new(lines->profile, &asked, &error);
     sp_cli_progress_end();
-    if (timings)
-        sp_quality_compare_clocks(quality, lines, timings);
-    else
+    if (!timings) {
         g_ptr_array_add(quality->warnings, g_strdup_printf("No wall times: %s", error->message));
+        return NULL;
+    }
+    for (guint i = 0; i < timings->unreadable; i++)
+        g_ptr_array_add(quality->warnings, g_strdup_printf("%s of the wall times",
+                                                           (char *)timings->warnings->pdata[i]));
+    sp_quality_compare_clocks(quality, lines, timings);
     return timings;
 }
 

@@ -104,7 +104,8 @@ static int run(const char *const *paths, GError **error)
         return SP_EXIT_USAGE;
     }
     const char *output = given.output ? given.output : "report.html";
-    if (!write_page(paths, &asked, output, error) || (given.show && sp_team_leads() && !show(output, error)))
+    if (!write_page(paths, &asked, output, error) ||
+        (given.show && sp_team_leads() && !show(output, error)))
         return SP_EXIT_FAILURE;
     return SP_EXIT_OK;
 }

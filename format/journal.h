@@ -200,7 +200,7 @@ SP_INLINE struct sp_totals sp_totals_peek(const struct sp_totals *totals)
 }
 
 /* `count` struct sp_totals follow. Each replaces the earlier one of that lane and region. They are
- * written only where single calls may be missing. */
+ * written where single calls may be missing, and at the end of a sampled run. */
 struct sp_totals_chunk {
     uint32_t lane, count;
 };

@@ -257,7 +257,8 @@ static void wire_search(void *user, SpWire *wire)
             SpRunFile *file = &g_array_index(run->files, SpRunFile, k);
             const char *path = sp_wire_text(wire, file->path);
             file->path = receives ? g_strdup(path) : file->path;
-            file->reader = &sp_readers[sp_wire_number(wire, receives ? 0 : file->reader - sp_readers)];
+            file->reader =
+                &sp_readers[sp_wire_number(wire, receives ? 0 : file->reader - sp_readers)];
         }
     }
 }

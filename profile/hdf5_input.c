@@ -341,5 +341,5 @@ void sp_h5_input_add_column(SpH5Input *input, guint32 region, SpH5Slice slice, g
 SpH5Input *sp_h5_input_of(const SpProcess *process)
 {
     return process->input && process->input->kind == &sp_hdf5_kind ? (SpH5Input *)process->input
-                                                                : NULL;
+                                                                   : NULL;
 }

@@ -16,8 +16,9 @@ typedef struct {
 SpProfile *sp_import_load(const char *const *paths, const SpImportOptions *options, GError **error);
 
 /* Writes schema 3 by write-then-rename, streaming. The profile's warnings from number
- * `first_line_warning` on concern only its samples. */
-bool sp_import_write(const SpProfile *profile, const SpImportOptions *options,
-                     guint first_line_warning, GError **error);
+ * `first_line_warning` on concern only its samples. A process whose calls turn out to be damaged
+ * gets a warning and no calls; it is an error if that leaves none, or if it is of the base. */
+bool sp_import_write(SpProfile *profile, const SpImportOptions *options, guint first_line_warning,
+                     GError **error);
 
 #endif

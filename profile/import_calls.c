@@ -29,7 +29,7 @@ static bool store(const SpImportPlan *plan, const void *bytes, gsize size, guint
                   GError **error)
 {
     int code = sp_write_at(plan->fd, bytes, size, offset);
-    return !code || sp_fail_at(error, plan->options->output, "%s", g_strerror(code));
+    return !code || sp_fail_to_write(error, plan->options->output, "", code);
 }
 
 static bool flush(Copy *copy, GError **error)

@@ -152,7 +152,7 @@ static void copy_samples(void *user, guint process)
     flush_samples(copy);
     samples->stored_samples[process] = copy->next - range[0];
     if (copy->code)
-        sp_fail_at(error, plan->options->output, "%s", g_strerror(copy->code));
+        sp_fail_to_write(error, plan->options->output, "", copy->code);
 }
 
 static void add_source(gpointer file, gpointer text, gpointer rows)
@@ -271,6 +271,9 @@ bool sp_import_write_native(SpImportPlan *plan, guint first_line_warning, GError
             g_array_append_vals(
                 warnings, &(SpStoredWarning){profile->warnings->pdata[i], i >= first_line_warning},
                 1);
+    for (guint i = 0; i < plan->damage->len; i++)
+        if (plan->damage->pdata[i])
+            g_array_append_vals(warnings, &(SpStoredWarning){plan->damage->pdata[i], false}, 1);
     put(plan, SP_NATIVE_WARNINGS, warnings);
     return sp_import_write_tasks(plan, error);
 }

@@ -18,7 +18,7 @@ static void count_calls(void *user, guint index)
     part->lengths = g_array_new(FALSE, FALSE, sizeof(guint64));
     part->rows = g_array_new(FALSE, FALSE, sizeof(guint32));
     part->pieces = g_array_new(FALSE, FALSE, sizeof(SpStoredPiece));
-    if (input && input->kind->use_intervals)
+    if (input && input->kind->use_intervals && !plan->damage->pdata[index])
         input->kind->use_intervals(plan->profile, index, note_columns, part, &part->error);
 }
 
@@ -89,11 +89,12 @@ static void choose_extras(SpImportPlan *plan)
 }
 
 bool sp_import_plan_init(SpImportPlan *plan, const SpProfile *profile,
-                         const SpImportOptions *options, GError **error)
+                         const SpImportOptions *options, const GPtrArray *damage, GError **error)
 {
     guint count = profile->processes->len;
     *plan = (SpImportPlan){.profile = profile,
                            .options = options,
+                           .damage = damage,
                            .parts = g_new0(SpImportPart, count),
                            .ranks = g_array_new(FALSE, FALSE, sizeof(SpImportRank)),
                            .rows = g_array_new(FALSE, FALSE, sizeof(SpImportRow)),

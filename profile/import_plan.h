@@ -20,7 +20,7 @@ typedef struct {
     guint32 stored; /* its row in /native/processes */
     guint32 thread_shift;
     bool joins_base; /* it ran inside the Python process before it, with the same thread 0 */
-    GError *error;
+    GError *error;   /* in the domain SP_ERROR if the input is at fault */
 } SpImportPart;
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const SpProfile *profile;
     const SpImportOptions *options;
+    const GPtrArray *damage; /* by process: NULL, or the warning that leaves its calls out */
     SpImportPart *parts;
     GArray *ranks;          /* SpImportRank, and one more for the end */
     GArray *rows;           /* SpImportRow */
@@ -45,7 +46,7 @@ typedef struct {
 } SpImportPlan;
 
 bool sp_import_plan_init(SpImportPlan *plan, const SpProfile *profile,
-                         const SpImportOptions *options, GError **error);
+                         const SpImportOptions *options, const GPtrArray *damage, GError **error);
 void sp_import_plan_clear(SpImportPlan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpImportPlan, sp_import_plan_clear)
 /* Passes on the first error of any part. */

@@ -94,12 +94,9 @@ static bool write_file(SpImportPlan *plan, const char *path, guint first_line_wa
     return ok;
 }
 
-bool sp_import_write(const SpProfile *profile, const SpImportOptions *options,
-                     guint first_line_warning, GError **error)
+static bool replace_output(SpImportPlan *plan, guint first_line_warning, GError **error)
 {
-    g_auto(SpImportPlan) plan;
-    if (!sp_import_plan_init(&plan, profile, options, error))
-        return false;
+    const SpImportOptions *options = plan->options;
     g_autofree char *folder = g_path_get_dirname(options->output);
     struct sp_replacement file;
     if (g_mkdir_with_parents(folder, 0777) != 0)
@@ -107,11 +104,56 @@ bool sp_import_write(const SpProfile *profile, const SpImportOptions *options,
     int code = sp_replacement_open(&file, options->output, 0);
     if (!code) {
         signal(SIGXFSZ, SIG_IGN); /* libhdf5 writes without asking for the limit */
-        plan.fd = file.fd;
-        bool ok = write_file(&plan, file.temporary, first_line_warning, error);
-        code = sp_replacement_close(&file, ok ? plan.writer.error : ECANCELED);
+        plan->fd = file.fd;
+        bool ok = write_file(plan, file.temporary, first_line_warning, error);
+        code = sp_replacement_close(&file, ok ? plan->writer.error : ECANCELED);
         if (!ok)
             return false;
     }
     return !code || sp_fail_at(error, options->output, "%s", g_strerror(code));
+}
+
+/* True if another attempt can do without the calls of the processes that failed. */
+static bool note_damage(const SpImportPlan *plan, GPtrArray *damage)
+{
+    bool found = false, rest_has_calls = false;
+    for (guint32 i = 0; i < damage->len; i++) {
+        const SpProcess *process = sp_profile_process(plan->profile, i);
+        const GError *error = plan->parts[i].error;
+        if (!error) {
+            rest_has_calls |= process->has_calls && !damage->pdata[i];
+            continue;
+        }
+        if (error->domain != SP_ERROR || damage->pdata[i] ||
+            g_strcmp0(process->path, plan->options->base) == 0)
+            return false;
+        g_autofree char *cause = g_utf8_make_valid(error->message, -1);
+        damage->pdata[i] =
+            g_strdup_printf("%s; the calls of rank %d are left out", cause, process->rank);
+        found = true;
+    }
+    return found && rest_has_calls;
+}
+
+/* Every call has its place in the file before any is read, so damage means starting again. */
+bool sp_import_write(SpProfile *profile, const SpImportOptions *options, guint first_line_warning,
+                     GError **error)
+{
+    g_autoptr(GPtrArray) damage = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(damage, (gint)profile->processes->len);
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        g_auto(SpImportPlan) plan;
+        if (sp_import_plan_init(&plan, profile, options, damage, &cause) &&
+            replace_output(&plan, first_line_warning, &cause))
+            break;
+        if (!note_damage(&plan, damage)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+    }
+    for (guint i = 0; i < damage->len; i++)
+        if (damage->pdata[i])
+            sp_profile_warn(profile, "%s", (const char *)damage->pdata[i]);
+    return true;
 }

@@ -18,6 +18,13 @@ bool sp_fail_at(GError **error, const char *path, const char *format, ...)
     return false;
 }
 
+bool sp_fail_to_write(GError **error, const char *path, const char *what, int code)
+{
+    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "%s: %s%s%s", path, what,
+                *what ? ": " : "", g_strerror(code));
+    return false;
+}
+
 const char *sp_profile_intern_bytes(SpProfile *profile, const char *bytes, gsize size)
 {
     static const char zero[] = "\\x00";

@@ -19,8 +19,8 @@ typedef bool (*SpIntervalsFunc)(void *user, const SpIntervals *intervals, GError
 
 /* The functions of visit.h. A visit may be NULL. `clear` frees what the reader added.
  * `use_intervals` hands `use` the finished calls as columns (intervals.h). `wire` carries
- * what the reader added, and at the receiver first adds the input; `previous` is that of the process
- * before, if it is of this kind. */
+ * what the reader added, and at the receiver first adds the input; `previous` is that of the
+ * process before, if it is of this kind. */
 typedef struct {
     bool (*visit_calls)(const SpProfile *profile, guint32 process,
                         const struct sp_call_visitor *visitor, GError **error);
@@ -55,6 +55,9 @@ bool sp_rank_is_wanted(const SpLoadOptions *options, int rank);
 
 /* Sets the error "PATH: CAUSE" and returns false. */
 bool sp_fail_at(GError **error, const char *path, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The same for "PATH: WHAT: REASON" in the domain G_FILE_ERROR: not the fault of an input. */
+bool sp_fail_to_write(GError **error, const char *path, const char *what, int code);
 
 /* Interns bytes as text, with \xNN for each zero and each byte that is not UTF-8. */
 const char *sp_profile_intern_bytes(SpProfile *profile, const char *bytes, gsize size);

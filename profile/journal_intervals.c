@@ -44,8 +44,10 @@ static bool fetch(Spool *spool, guint region, enum sp_column column, guint64 fir
     if (!code)
         code = sp_journal_read(&file, offset_of(spool, region, column, first), into,
                                count * sizeof *into);
-    return !code || sp_fail_at(error, spool->path, "cannot regroup its calls in %s: %s",
-                               g_get_tmp_dir(), g_strerror(code));
+    if (!code)
+        return true;
+    g_autofree char *what = g_strconcat("cannot regroup its calls in ", g_get_tmp_dir(), NULL);
+    return sp_fail_to_write(error, spool->path, what, code);
 }
 
 static bool read_threads(void *user, guint region, G_GNUC_UNUSED SpExtra extra, guint64 first,

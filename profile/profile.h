@@ -109,7 +109,7 @@ typedef struct {
     bool has_stacks, has_sample_times; /* false for a plain .sps */
     struct sp_status_chunk status;     /* as far as the input tells */
     guint64 lost_samples;
-    GArray *totals;       /* SpTotals; empty unless single calls may be missing */
+    GArray *totals;       /* SpTotals, if the input has them */
     GArray *open_calls;   /* SpOpenCall, outermost first: open at death, or now if it runs */
     GHashTable *metadata; /* further text keys and values of the input; it g_frees both */
     SpTasks *tasks;       /* its workers and rows (tasks.h), or NULL */
@@ -154,6 +154,14 @@ static inline guint32 sp_profile_next_rank(const SpProfile *profile, guint32 pro
     while (process < profile->processes->len && sp_profile_process(profile, process)->rank == rank)
         process++;
     return process;
+}
+
+/* Whether its totals may count calls that the input does not hold singly. */
+static inline bool sp_process_may_lack_calls(const SpProcess *process)
+{
+    const guint32 lossy = SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED;
+    guint32 flags = process->status.flags & (SP_STATUS_FINALIZED | lossy);
+    return process->totals->len && !(process->complete && flags == SP_STATUS_FINALIZED);
 }
 
 SpProfile *sp_profile_new(void);

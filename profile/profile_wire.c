@@ -4,6 +4,7 @@
 
 #include "profile/index.h"
 #include "profile/readers.h"
+#include "profile/tasks.h"
 
 static void wire_interned(SpWire *wire, SpProfile *profile, const char **text)
 {
@@ -73,8 +74,20 @@ static void wire_input(SpWire *wire, SpProcess *process, const SpInput *previous
     SP_WIRE(wire, process->input->first_tally);
 }
 
+SP_WIRE_KNOWS(SpTasks, 48);
+static void wire_tasks(SpWire *wire, SpProcess *process)
+{
+    if (!sp_wire_number(wire, process->tasks != NULL))
+        return;
+    SpTasks *tasks = sp_process_edit_tasks(process);
+    const SpTasks own = *tasks;
+    SP_WIRE(wire, *tasks);
+    sp_wire_array(wire, tasks->workers = own.workers);
+    sp_wire_array(wire, tasks->rows = own.rows);
+}
+
 SP_WIRE_KNOWS(SpTotals, 48);
-SP_WIRE_KNOWS(SpProcess, 120 + sizeof(struct sp_status_chunk));
+SP_WIRE_KNOWS(SpProcess, 128 + sizeof(struct sp_status_chunk));
 static void wire_process(SpWire *wire, SpProfile *profile, guint32 index)
 {
     SpProcess *process = sp_wire_receives(wire) ? sp_profile_add_process(profile, "", 0)
@@ -88,6 +101,8 @@ static void wire_process(SpWire *wire, SpProfile *profile, guint32 index)
     sp_wire_array(wire, process->totals = own.totals);
     sp_wire_array(wire, process->open_calls = own.open_calls);
     wire_pairs(wire, process->metadata = own.metadata, store_metadata, own.metadata);
+    process->tasks = own.tasks;
+    wire_tasks(wire, process);
     process->input = own.input;
     wire_input(wire, process, index ? process[-1].input : NULL);
 }

@@ -54,7 +54,7 @@ guint64 sp_export_warn_of_dropped(const SpExport *export)
     const SpProfile *profile = export->run->profile;
     bool possible = false;
     for (guint32 p = 0; p < profile->processes->len; p++)
-        possible |= sp_profile_process(profile, p)->totals->len > 0;
+        possible |= sp_process_may_lack_calls(sp_profile_process(profile, p));
     g_autoptr(SpTimings) timings = possible ? sp_export_timings(export, NULL) : NULL;
     return timings ? timings->dropped : 0;
 }
