@@ -130,7 +130,7 @@ SP_LOCAL bool sp_lane_reach_region(struct sp_lane *lane, uint32_t region)
     table->capacity = capacity;
     table->counts = lane->totals ? sp_lane_totals_header(lane)->counts : 0;
     for (uint32_t id = 0; id < capacity; id++) {
-        if (id < lane->region_capacity)
+        if (lane->totals && id < lane->region_capacity)
             totals[id] = lane->totals[id];
         else
             totals[id].shortest = UINT64_MAX;
