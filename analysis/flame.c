@@ -1,5 +1,7 @@
 #include "analysis/flame.h"
 
+#include "profile/sampled_event.h"
+
 #include <string.h>
 
 /* A node while the tree grows. Parents come before their children. */
@@ -187,6 +189,7 @@ static SpFlame *finish(Builder *builder, bool sampled)
     link_drafts(builder, sampled);
     SpFlame *flame = g_new0(SpFlame, 1);
     flame->sampled = sampled;
+    flame->event = sampled ? sp_profile_sampled_event(builder->profile) : NULL;
     flame->names = builder->names;
     flame->nodes = g_array_new(false, false, sizeof(SpFlameNode));
     g_array_set_size(flame->nodes, draft_at(builder, 0)->node.end + 1);

@@ -36,6 +36,7 @@ typedef struct {
     GArray *nodes;       /* SpFlameNode, depth first, siblings by name; node 0 is the root */
     guint32 max_depth;   /* of any node */
     bool sampled;        /* the weights are sampled time; otherwise the time of regions' calls */
+    const char *event;   /* if not NULL, what the weights count instead */
     GPtrArray *warnings; /* sentences on calls that the tree leaves out; may be NULL */
     GStringChunk *names;
 } SpFlame;

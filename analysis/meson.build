@@ -3,6 +3,7 @@ tool_sources += files(
   'clocks.c',
   'compare.c',
   'costs.c',
+  'counts.c',
   'durations.c',
   'figures.c',
   'filter.c',

@@ -1,6 +1,7 @@
 #include "analysis/quality.h"
 
 #include "analysis/units.h"
+#include "profile/sampled_event.h"
 
 #include <math.h>
 #include <string.h>
@@ -61,11 +62,17 @@ static void add_clock(SpQuality *quality, Survey *survey, const SpProcess *proce
                                           [SP_ENGINE_PTRACE] = "ptrace"};
     const struct sp_status_chunk *status = &process->status;
     bool wall = status->sample_clock == SP_SAMPLE_CLOCK_WALL;
+    const char *event = sp_process_sampled_event(process);
     quality->engine =
         agree(quality->engine,
               status->engine < G_N_ELEMENTS(engines) ? engines[status->engine] : "unknown");
-    quality->clock = agree(quality->clock, wall ? "wall" : "cpu");
+    quality->clock = agree(quality->clock, event ? "event" : wall ? "wall" : "cpu");
     quality->wall_clock |= wall;
+    if (event) {
+        quality->event = event;
+        quality->measured = false;
+        return;
+    }
 
     /* The status of a run that died is older than its last samples, so the rate comes from the
      * status alone where it can, and from the samples alone otherwise. */
@@ -179,9 +186,11 @@ static void advise_on_count(SpQuality *quality, const Survey *survey)
         warn(quality, "The run was not sampled. Set SCOPE_PROFILER_SAMPLE_HZ=1000 when it starts, "
                       "or call sp_start_sampling.");
     } else if (quality->samples < FEW_SAMPLES) {
-        warn(quality, "%s%s. Run for longer, or raise SCOPE_PROFILER_SAMPLE_HZ.",
+        warn(quality, "%s%s. Run for longer, or %s.",
              quality->samples ? "Too few samples for firm shares: " : "No samples were recorded",
-             quality->samples ? sp_count(quality->samples).text : "");
+             quality->samples ? sp_count(quality->samples).text : "",
+             quality->event ? "lower SCOPE_PROFILER_SAMPLE_PERIOD"
+                            : "raise SCOPE_PROFILER_SAMPLE_HZ");
     }
     if (survey->lowest_hz < quality->requested_hz)
         warn(quality, "The processes asked for different rates, from %s to %s Hz.",
@@ -311,7 +320,8 @@ static GArray *find_waiting(const SpLines *lines, const SpTimings *timings)
 
 void sp_quality_compare_clocks(SpQuality *quality, const SpLines *lines, const SpTimings *timings)
 {
-    if (quality->wall_clock || lines->options.merge_regions || !sampled_throughout(lines->profile))
+    if (quality->wall_clock || quality->event || lines->options.merge_regions ||
+        !sampled_throughout(lines->profile))
         return;
     g_autoptr(GArray) waiting = find_waiting(lines, timings);
     g_autoptr(GString) names = g_string_new(NULL);

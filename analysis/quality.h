@@ -8,7 +8,8 @@
 /* Of the whole profile, whatever the filters. What the input does not tell is NULL or NAN. */
 typedef struct {
     const char *engine;   /* "perf", "timer", "portable" or "mixed" */
-    const char *clock;    /* "cpu", "wall" or "mixed" */
+    const char *clock;    /* "cpu", "wall", "event" or "mixed" */
+    const char *event;    /* what the weights count; NULL if they are time */
     bool wall_clock;      /* some samples may be of waiting threads */
     bool measured;        /* weights are measured time; those of a plain .sps are only counts */
     bool has_stacks;      /* some process has them */

@@ -1,6 +1,7 @@
 #include "analysis/order.h"
 #include "analysis/timeline_builder.h"
 #include "analysis/units.h"
+#include "profile/sampled_event.h"
 #include "profile/tasks.h"
 #include "profile/team.h"
 #include "profile/visit.h"
@@ -201,6 +202,9 @@ static bool measure(Extent *extent, GError **error)
 static void find_sampled_threads(const SpTimelineBuilder *builder)
 {
     const SpProfile *profile = builder->profile;
+    /* A sample of an event says nothing of how long its thread was busy. */
+    if (sp_profile_sampled_event(profile))
+        return;
     for (guint32 t = 0; t < profile->tallies->len; t++) {
         const SpTally *tally = sp_profile_tally(profile, t);
         guint32 process = sp_profile_thread(profile, tally->thread)->process;

@@ -45,3 +45,12 @@ SpQuantity sp_counted(guint64 count, const char *noun)
                count == 1 ? "" : "s");
     return counted;
 }
+
+SpQuantity sp_weight(double weight, const char *event)
+{
+    SpQuantity text = sp_duration(weight);
+    if (event)
+        g_snprintf(text.text, sizeof text.text, "%s %s",
+                   sp_count((guint64)CLAMP(weight + 0.5, 0, 0x1p63)).text, event);
+    return text;
+}

@@ -17,5 +17,7 @@ SpQuantity sp_percent(double share);
 SpQuantity sp_count(guint64 count);
 /* "1 rank", "4,096 ranks", for a short noun whose plural adds an s. */
 SpQuantity sp_counted(guint64 count, const char *noun);
+/* A weight of samples: a duration, or with an event "1,207 page-faults". */
+SpQuantity sp_weight(double weight, const char *event);
 
 #endif

@@ -9,7 +9,7 @@ enum { UNSET = G_MININT, DEFAULT_WIDTH = 1200, MIN_WIDTH = 100, MAX_WIDTH = 1000
 enum { MAX_INDENT = 16, MAX_SUFFIX = 100 };
 
 static struct {
-    char *output;
+    char *output, *counter;
     char **labels;
     gboolean no_samples, no_call_paths, fixed_width, gzip, overwrite;
     int width, indent;
@@ -34,6 +34,8 @@ static const GOptionEntry options[] = {
     {"indent", 0, 0, G_OPTION_ARG_INT, &given.indent, "json: indent it (default: one line)", "N"},
     {"overwrite", 0, 0, G_OPTION_ARG_NONE, &given.overwrite, "tasks: replace an earlier result",
      NULL},
+    {"counter", 0, 0, G_OPTION_ARG_STRING, &given.counter,
+     "tau: write the counts of this event instead of time", "EVENT"},
     {0},
 };
 
@@ -58,7 +60,7 @@ static bool read_options(const SpExportKind *kind, const char *name, SpExportOpt
         {"no-call-paths", given.no_call_paths}, {"fixed-width", given.fixed_width},
         {"width", given.width != UNSET},        {"threshold", given.threshold != UNSET},
         {"indent", given.indent != UNSET},      {"gzip", given.gzip},
-        {"overwrite", given.overwrite},
+        {"overwrite", given.overwrite},         {"counter", given.counter != NULL},
     };
     for (guint i = 0; i < G_N_ELEMENTS(particular); i++) {
         if (particular[i].given &&
@@ -70,6 +72,7 @@ static bool read_options(const SpExportKind *kind, const char *name, SpExportOpt
                               .gzip = given.gzip,
                               .overwrite = given.overwrite,
                               .labelled = given.labels != NULL,
+                              .counter = given.counter,
                               .width = given.width == UNSET ? DEFAULT_WIDTH : given.width,
                               .threshold = given.threshold == UNSET ? 0.1 : given.threshold,
                               .indent = given.indent == UNSET ? -1 : given.indent};
@@ -79,6 +82,10 @@ static bool read_options(const SpExportKind *kind, const char *name, SpExportOpt
         return sp_usage_error(error, "--threshold takes 0 to 100 percent");
     if (given.indent != UNSET && (given.indent < 0 || given.indent > MAX_INDENT))
         return sp_usage_error(error, "--indent takes 0 to %d spaces", MAX_INDENT);
+    if (!given.output && kind->folder_variable)
+        given.output = g_strdup(g_getenv(kind->folder_variable));
+    if (kind->folder_variable && !(given.output && *given.output))
+        given.output = g_strdup(".");
     return (given.output && *given.output) ||
            sp_usage_error(error, "name the folder to write to with -o DIR");
 }
@@ -103,14 +110,14 @@ static int run_export(const char *const *arguments, GError **error)
 {
     g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    SpExport export = {.directory = given.output,
-                       .ranks_chosen = sp_shared_values.ranks != NULL,
+    SpExport export = {.ranks_chosen = sp_shared_values.ranks != NULL,
                        .progress = sp_cli_progress,
                        .written = written,
                        .warnings = warnings};
     const SpExportKind *kind = find_kind(arguments[0], error);
     if (!kind || !read_options(kind, arguments[0], &export.options, error))
         return SP_EXIT_USAGE;
+    export.directory = given.output;
     g_autoptr(GPtrArray) runs =
         sp_cli_load_runs(arguments + 1, (const char *const *)given.labels,
                          given.no_samples ? SP_NEED_REGIONS : SP_NEED_LINES, error);
@@ -137,13 +144,14 @@ const SpCommand sp_command_export = {
     .description =
         "KIND is pprof, speedscope, chrome-trace (for Perfetto), flamegraph (SVG), folded, "
         "callgrind, prof (for Python's pstats), tasks (the result folder of sp_export_profile), "
-        "csv or json. The weights are sampled time where "
+        "tau, csv or json. The weights are sampled time where "
         "the run has samples, and otherwise the time of its regions. The files written are "
         "listed on standard output.\n\n"
         "chrome-trace and speedscope hold the single calls of the lowest rank, and prof and "
         "flamegraph write a file for that rank and one for the sum of all; --ranks chooses "
         "other ranks. The other kinds cover all ranks. Each folder or merged file is a run, "
-        "with files of its own.",
+        "with files of its own. tau writes a file for each thread, without -o to $PROFILEDIR or "
+        "else the current folder.",
     .example = "scope-profiler export pprof results/ -o out\n"
                "scope-profiler export chrome-trace results/ -o out --ranks 0-3",
     .options = options,

@@ -2,6 +2,7 @@
 
 #include "cli/kept_lines.h"
 #include "cli/options.h"
+#include "profile/sampled_event.h"
 
 #include <string.h>
 
@@ -89,7 +90,8 @@ SpProfile *sp_cli_load(const char *const *paths, SpNeed need, GError **error)
                           .progress = sp_cli_progress};
     SpSymbolizeOptions symbolize = sp_cli_symbolize_options();
     g_autoptr(SpProfile) profile = sp_profile_load(paths, &load, error);
-    bool ready = profile && (need != SP_NEED_LINES || sp_symbolize(profile, &symbolize, error));
+    bool ready = profile && (need != SP_NEED_LINES || (sp_profile_check_units(profile, error) &&
+                                                       sp_symbolize(profile, &symbolize, error)));
     if (ready && need == SP_NEED_LINES)
         keep_lines(profile);
     sp_cli_progress_end();

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "cli/tree_options.h"
+#include "report/counts.h"
 #include "report/outfile.h"
 #include "report/regions.h"
 #include "report/tasks.h"
@@ -77,7 +78,7 @@ static bool parse_request(Request *request, GArray *columns, GError **error)
 }
 
 static void print_text(const SpOverview *overview, const SpWorkers *workers, const SpRows *rows,
-                       const Request *request, const char *title)
+                       const SpFilter *filter, const Request *request, const char *title)
 {
     SpTerminal terminal = sp_terminal_for(stdout);
     sp_print_outline(overview, title, &terminal);
@@ -88,6 +89,7 @@ static void print_text(const SpOverview *overview, const SpWorkers *workers, con
     if (!given.columns || !overview->paths->len) {
         sp_print_region_table(overview, &terminal);
         sp_print_region_spread(overview, &terminal);
+        sp_print_counts_and_groups(overview, filter, &terminal);
     }
     if (!given.columns)
         sp_print_workers(workers, request->order.top, &terminal);
@@ -115,11 +117,12 @@ static bool print_timings(const SpProfile *profile, const Request *request, cons
     sp_warnings_add_all(overview->warnings, rows->warnings);
     if (given.json) {
         g_autoptr(json_t) json = sp_overview_json(overview);
+        sp_add_counts_and_groups(json, overview, filter);
         sp_workers_add_json(workers, json);
         json_object_set_new(json, "rows", sp_rows_json(rows));
         sp_json_print(json, stdout);
     } else {
-        print_text(overview, workers, rows, request, title);
+        print_text(overview, workers, rows, filter, request, title);
     }
     return true;
 }

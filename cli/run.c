@@ -6,8 +6,13 @@
 #include "daemon/attach_session.h"
 
 static SpRecordingSettings settings;
+static char *groups;
 
-static const GOptionEntry options[] = {SP_RECORDING_OPTIONS(settings), {0}};
+static const GOptionEntry options[] = {
+    SP_RECORDING_OPTIONS(settings),
+    {"groups", 0, 0, G_OPTION_ARG_STRING, &groups,
+     "The groups of regions to record, such as io,solver or -io (default: all)", "LIST"},
+    {0}};
 
 typedef enum { FROM_INSIDE, FROM_OUTSIDE, NOT_SAMPLED } Way;
 
@@ -70,6 +75,8 @@ static int run_program(const char *path, const char *const *arguments, int hz, G
         sp_output_folder_new(settings.output, sp_job_place_now(), error);
     g_auto(GStrv) environment =
         folder ? sp_program_environment(folder->path, hz, plans[kind].preloads, error) : NULL;
+    if (environment && groups)
+        environment = g_environ_setenv(environment, "SCOPE_PROFILER_GROUPS", groups, TRUE);
     SpChild child = {0};
     if (!environment || !sp_child_fork(&child, path, arguments, environment, error))
         return SP_EXIT_FAILURE;

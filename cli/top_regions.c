@@ -3,6 +3,7 @@
 
 #include "analysis/units.h"
 #include "cli/inputs.h"
+#include "profile/sampled_event.h"
 #include "report/lines.h"
 #include "report/table.h"
 
@@ -104,7 +105,10 @@ static void print_heading(const SpPage *page, const SpScene *scene, const SpLine
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "  %s of all",
                     sp_percent((double)sampled->weight / (double)MAX(lines->total.weight, 1)).text);
-    if (scene->seconds > 0)
+    const char *event = sp_profile_sampled_event(scene->profile);
+    if (event)
+        g_string_append_printf(text, " · %s", sp_weight((double)sampled->weight, event).text);
+    else if (scene->seconds > 0)
         g_string_append_printf(text, " · %.2f cores",
                                (double)(sampled->weight - sampled->waiting) / SP_SECOND /
                                    scene->seconds);

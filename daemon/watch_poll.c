@@ -71,13 +71,14 @@ static SpProfile *place_sample(void *user, const struct sp_stored_sample *sample
     if (offset_ns < 0 && round->is_first)
         return NULL;
     round->samples.count++;
+    guint64 ns = program->status.sample_clock < SP_SAMPLE_CLOCK_EVENT ? sample->weight : 0;
     if (sample->time_ns > program->status.now.ns)
-        round->samples.ahead_ns += sample->weight;
+        round->samples.ahead_ns += ns;
     SpRegionCounts *counts = sample->region < program->regions->len
                                  ? &g_array_index(program->regions, SpRegionCounts, sample->region)
                                  : &program->no_region;
     counts->samples++;
-    counts->sampled_ns += (gint64)MIN(sample->weight, (guint64)(SP_LATEST_NS - counts->sampled_ns));
+    counts->sampled_ns += (gint64)MIN(ns, (guint64)(SP_LATEST_NS - counts->sampled_ns));
     gint64 index = offset_ns / (slice_start(round, 1) - round->period.from_ns);
     return round->profiles[CLAMP(index, 0, round->count - 1)];
 }

@@ -3,6 +3,7 @@
 #include "profile/feed.h"
 
 #include "profile/from_catalog.h"
+#include "profile/journal_counts.h"
 #include "profile/journal_input.h"
 #include "profile/readers.h"
 #include "profile/tasks.h"
@@ -19,6 +20,7 @@ struct SpFeed {
     gsize named_threads;
     bool file_has_totals, has_generation;
     SpCatalog catalog;
+    SpJournalCounts *counts;
     struct sp_status_chunk file_status; /* the last in the file, which outlasts a live file's */
     struct sp_sample_decoder decoder;
 };
@@ -30,6 +32,7 @@ SpFeed *sp_feed_new(SpProfile *into, const char *journal_path, const SpLoadOptio
     feed->path = g_strdup(journal_path);
     feed->options = *options;
     feed->process = SP_NONE;
+    feed->counts = sp_journal_counts_new();
     feed->offset = sizeof(struct sp_journal_header);
     return feed;
 }
@@ -38,6 +41,7 @@ void sp_feed_free(SpFeed *feed)
 {
     sp_catalog_clear(&feed->catalog);
     sp_sample_decoder_clear(&feed->decoder);
+    sp_journal_counts_free(feed->counts);
     g_free(feed->path);
     g_free(feed);
 }
@@ -73,6 +77,7 @@ static int note_chunk(SpFeed *feed, const struct sp_chunk *chunk, bool in_file)
     }
     int code = sp_catalog_add(&feed->catalog, chunk);
     code = code ? code : sp_process_add_task_chunk(process_of(feed), chunk, &feed->intervals);
+    code = code ? code : sp_journal_counts_add(feed->counts, chunk);
     feed->file_has_totals |= in_file && chunk->kind == SP_CHUNK_TOTALS;
     if (in_file && chunk->kind == SP_CHUNK_STATUS)
         feed->file_status = feed->catalog.status;
@@ -244,6 +249,7 @@ static int read_snapshot(SpFeed *feed, SpSnapshot *snapshot)
     take_threads(feed);
     if (process_of(feed)->tasks)
         sp_tasks_settle(process_of(feed)->tasks);
+    sp_journal_counts_store(feed->counts, feed->profile, feed->process);
     if (!feed->options.skip_samples) {
         const SpSampleSink sink = {feed->profile, feed->profile, feed->process, tally_sample, feed};
         code = sp_journal_pass_samples(&snapshot->bytes, feed->offset, &feed->decoder, &sink);

@@ -145,6 +145,27 @@ static const struct sp_h5_field sources[] = {
     {0},
 };
 
+static const struct sp_h5_field counts[] = {
+    SP_H5_FIELD(SpCount, thread, "thread", UINT32),
+    SP_H5_FIELD(SpCount, region, "region", UINT32),
+    SP_H5_FIELD(SpCount, event, "event", TEXT),
+    SP_H5_FIELD(SpCount, flags, "flags", UINT32),
+    SP_H5_FIELD(SpCount, calls, "calls", UINT64),
+    SP_H5_FIELD(SpCount, inclusive, "inclusive", UINT64),
+    SP_H5_FIELD(SpCount, exclusive, "exclusive", UINT64),
+    SP_H5_FIELD(SpCount, enabled_ns, "enabled_ns", UINT64),
+    SP_H5_FIELD(SpCount, running_ns, "running_ns", UINT64),
+    {0},
+};
+
+static const struct sp_h5_field groups[] = {
+    SP_H5_FIELD(SpStoredGrouped, process, "process", UINT32),
+    SP_H5_FIELD(SpStoredGrouped, grouped.region, "region", UINT32),
+    SP_H5_FIELD(SpStoredGrouped, grouped.groups, "groups", TEXT),
+    SP_H5_FIELD(SpStoredGrouped, grouped.was_off, "was_off", INT8),
+    {0},
+};
+
 #define TABLE(name, type)                                                                          \
     {                                                                                              \
         SP_H5_NATIVE "/" #name, sizeof(type), name                                                 \
@@ -165,4 +186,6 @@ const struct sp_h5_table sp_native_tables[] = {
     [SP_NATIVE_STACKS] = TABLE(stacks, SpStack),
     [SP_NATIVE_TALLIES] = TABLE(tallies, SpTally),
     [SP_NATIVE_SOURCES] = TABLE(sources, SpStoredSource),
+    [SP_NATIVE_COUNTS] = TABLE(counts, SpCount),
+    [SP_NATIVE_GROUPS] = TABLE(groups, SpStoredGrouped),
 };

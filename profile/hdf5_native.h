@@ -30,6 +30,11 @@ typedef struct {
 } SpStoredTotals;
 
 typedef struct {
+    guint32 process;
+    SpGrouped grouped;
+} SpStoredGrouped;
+
+typedef struct {
     const char *file, *text;
 } SpStoredSource;
 
@@ -54,6 +59,8 @@ typedef enum {
     SP_NATIVE_STACKS,       /* SpStack */
     SP_NATIVE_TALLIES,      /* SpTally, by process */
     SP_NATIVE_SOURCES,      /* SpStoredSource */
+    SP_NATIVE_COUNTS,       /* SpCount */
+    SP_NATIVE_GROUPS,       /* SpStoredGrouped */
     SP_NATIVE_TABLE_COUNT
 } SpNativeTable;
 

@@ -253,6 +253,22 @@ static void write_processes(const Samples *samples)
     put(plan, SP_NATIVE_OPEN_CALLS, open_calls);
 }
 
+static void write_counts_and_groups(SpImportPlan *plan)
+{
+    g_autoptr(GArray) counts = rows_new(SP_NATIVE_COUNTS), groups = rows_new(SP_NATIVE_GROUPS);
+    for (guint32 i = 0; i < plan->profile->processes->len; i++) {
+        const SpProcess *process = sp_profile_process(plan->profile, i);
+        g_array_append_vals(counts, process->counts->data, process->counts->len);
+        for (guint k = 0; k < process->groups->len; k++) {
+            const SpStoredGrouped row = {plan->parts[i].stored,
+                                         g_array_index(process->groups, SpGrouped, k)};
+            g_array_append_val(groups, row);
+        }
+    }
+    put(plan, SP_NATIVE_COUNTS, counts);
+    put(plan, SP_NATIVE_GROUPS, groups);
+}
+
 bool sp_import_write_native(SpImportPlan *plan, guint first_line_warning, GError **error)
 {
     const SpProfile *profile = plan->profile;
@@ -263,6 +279,7 @@ bool sp_import_write_native(SpImportPlan *plan, guint first_line_warning, GError
     if (plan->options->with_samples && !write_lines(&samples, error))
         return false;
     write_processes(&samples);
+    write_counts_and_groups(plan);
     put(plan, SP_NATIVE_REGIONS, profile->regions);
 
     g_autoptr(GArray) warnings = rows_new(SP_NATIVE_WARNINGS);

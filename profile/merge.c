@@ -75,6 +75,21 @@ static void renumber_all(GArray *indices, const guint32 *map)
         g_array_index(indices, guint32, i) = renumber(map, g_array_index(indices, guint32, i));
 }
 
+static void move_counts_and_groups(const Merge *merge, const SpProcess *process)
+{
+    for (guint i = 0; i < process->counts->len; i++) {
+        SpCount *count = &g_array_index(process->counts, SpCount, i);
+        count->thread = merge->threads[count->thread];
+        count->region = merge->regions[count->region];
+        count->event = sp_profile_intern_text(merge->into, count->event);
+    }
+    for (guint i = 0; i < process->groups->len; i++) {
+        SpGrouped *grouped = &g_array_index(process->groups, SpGrouped, i);
+        grouped->region = merge->regions[grouped->region];
+        grouped->groups = sp_profile_intern_text(merge->into, grouped->groups);
+    }
+}
+
 static void move_process(const Merge *merge, SpProcess *process)
 {
     const char **texts[] = {&process->path, &process->label, &process->host, &process->command};
@@ -88,6 +103,7 @@ static void move_process(const Merge *merge, SpProcess *process)
         SpOpenCall *call = &g_array_index(process->open_calls, SpOpenCall, i);
         *call = (SpOpenCall){merge->threads[call->thread], merge->regions[call->region]};
     }
+    move_counts_and_groups(merge, process);
     if (process->input) {
         renumber_all(process->input->regions, merge->regions);
         renumber_all(process->input->modules, merge->modules);

@@ -65,6 +65,8 @@ static void clear_process(gpointer pointer)
     SpProcess *process = pointer;
     g_clear_pointer(&process->totals, g_array_unref);
     g_clear_pointer(&process->open_calls, g_array_unref);
+    g_clear_pointer(&process->counts, g_array_unref);
+    g_clear_pointer(&process->groups, g_array_unref);
     g_clear_pointer(&process->metadata, g_hash_table_unref);
     g_clear_pointer(&process->tasks, sp_tasks_free);
     g_clear_pointer(&process->input, sp_input_free);
@@ -236,6 +238,8 @@ SpProcess *sp_profile_add_process(SpProfile *profile, const char *path, int rank
         .rank = rank,
         .totals = g_array_new(FALSE, FALSE, sizeof(SpTotals)),
         .open_calls = g_array_new(FALSE, FALSE, sizeof(SpOpenCall)),
+        .counts = g_array_new(FALSE, FALSE, sizeof(SpCount)),
+        .groups = g_array_new(FALSE, FALSE, sizeof(SpGrouped)),
         .metadata = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     g_array_append_val(profile->processes, process);

@@ -69,7 +69,7 @@ typedef struct {
     guint32 thread, region_path, stack;
     guint32 flags; /* enum sp_sample_flag */
     guint64 count;
-    guint64 weight;        /* ns */
+    guint64 weight;        /* ns, or events: see sampled_event.h */
     double weight_squares; /* for the effective number of samples */
 } SpTally;
 
@@ -91,6 +91,21 @@ typedef struct {
     guint32 thread, region;
 } SpOpenCall;
 
+/* What one thread has counted of one event in the finished calls of one region. */
+typedef struct {
+    guint32 thread, region;
+    const char *event;
+    guint32 flags; /* enum sp_counter_flag */
+    guint64 calls, inclusive, exclusive;
+    guint64 enabled_ns, running_ns; /* if they differ, the counts have been scaled by their ratio */
+} SpCount;
+
+typedef struct {
+    guint32 region;
+    const char *groups; /* comma-separated */
+    bool was_off;       /* for some or all of the run */
+} SpGrouped;
+
 typedef struct SpInput SpInput;
 typedef struct SpTasks SpTasks;
 
@@ -111,6 +126,8 @@ typedef struct {
     guint64 lost_samples;
     GArray *totals;       /* SpTotals, if the input has them */
     GArray *open_calls;   /* SpOpenCall, outermost first: open at death, or now if it runs */
+    GArray *counts;       /* SpCount */
+    GArray *groups;       /* SpGrouped */
     GHashTable *metadata; /* further text keys and values of the input; it g_frees both */
     SpTasks *tasks;       /* its workers and rows (tasks.h), or NULL */
     SpInput *input;

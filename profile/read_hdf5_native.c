@@ -40,6 +40,8 @@ static guint32 add_process(Native *native, void *row)
     process->path = fresh.path;
     process->totals = fresh.totals;
     process->open_calls = fresh.open_calls;
+    process->counts = fresh.counts;
+    process->groups = fresh.groups;
     process->metadata = fresh.metadata;
     process->input = fresh.input;
     process->label = *fresh.label ? fresh.label : sp_h5_text(native->reading, process->label);
@@ -91,6 +93,29 @@ static guint32 add_open_call(Native *native, void *row)
         guint32 process = sp_profile_thread(native->into, call->thread)->process;
         g_array_append_vals(sp_profile_process(native->into, process)->open_calls, call, 1);
     }
+    return SP_NONE;
+}
+
+static guint32 add_count(Native *native, void *row)
+{
+    SpCount *count = row;
+    if (renumber(native, SP_NATIVE_THREADS, &count->thread) &&
+        renumber(native, SP_NATIVE_REGIONS, &count->region)) {
+        guint32 process = sp_profile_thread(native->into, count->thread)->process;
+        count->event = sp_h5_text(native->reading, count->event);
+        g_array_append_vals(sp_profile_process(native->into, process)->counts, count, 1);
+    }
+    return SP_NONE;
+}
+
+static guint32 add_grouped(Native *native, void *row)
+{
+    SpStoredGrouped *stored = row;
+    stored->grouped.groups = sp_h5_text(native->reading, stored->grouped.groups);
+    if (renumber(native, SP_NATIVE_PROCESSES, &stored->process) &&
+        renumber(native, SP_NATIVE_REGIONS, &stored->grouped.region))
+        g_array_append_val(sp_profile_process(native->into, stored->process)->groups,
+                           stored->grouped);
     return SP_NONE;
 }
 
@@ -229,6 +254,8 @@ void sp_h5_read_native(SpH5Reading *reading)
         [SP_NATIVE_STACKS] = add_stack,
         [SP_NATIVE_TALLIES] = add_tally,
         [SP_NATIVE_SOURCES] = add_source,
+        [SP_NATIVE_COUNTS] = add_count,
+        [SP_NATIVE_GROUPS] = add_grouped,
     };
     gint64 version = sp_h5_number(sp_h5_attribute(&reading->file, SP_H5_NATIVE, "version"), 0);
     if (version != SP_H5_NATIVE_VERSION) {

@@ -21,6 +21,8 @@ static void set_seconds(const SpLinesReport *report, json_t *object, const char 
 static void set_times(const SpLinesReport *report, json_t *object, const SpSampled *sampled)
 {
     set_count(object, "samples", sampled->count);
+    if (report->quality->event)
+        set_count(object, "events", sampled->weight);
     set_seconds(report, object, "cpu_seconds", (double)(sampled->weight - sampled->waiting));
     set_seconds(report, object, "kernel_seconds", (double)sampled->kernel);
     if (report->quality->wall_clock)

@@ -263,6 +263,9 @@ static void add_heading(const Page *page)
     if (page->report->lines->regions->len > 1)
         g_string_append_printf(text, " · %.1f%% of all",
                                100 * fraction(sampled->weight, page->report->lines->total.weight));
+    if (quality->event)
+        g_string_append_printf(text, " · %s",
+                               sp_weight((double)sampled->weight, quality->event).text);
     if (quality->measured)
         g_string_append_printf(text, " · CPU %s",
                                sp_duration((double)(sampled->weight - sampled->waiting)).text);

@@ -10,7 +10,10 @@ json_t *sp_quality_json(const SpQuality *quality)
     json_t *object = json_object();
     json_object_set_new(object, "engine", sp_json_text(quality->engine));
     json_object_set_new(object, "clock", sp_json_text(quality->clock));
-    json_object_set_new(object, "requested_hz", json_integer(quality->requested_hz));
+    if (quality->event)
+        json_object_set_new(object, "event", sp_json_text(quality->event));
+    json_object_set_new(object, "requested_hz",
+                        quality->event ? json_null() : json_integer(quality->requested_hz));
     json_object_set_new(object, "delivered_hz", sp_json_number(quality->delivered_hz));
     json_object_set_new(object, "samples", json_integer((json_int_t)quality->samples));
     json_object_set_new(object, "lost_samples", json_integer((json_int_t)quality->lost_samples));
@@ -29,17 +32,20 @@ char *sp_quality_summary(const SpQuality *quality)
 {
     GString *text = g_string_new(
         sp_counted(quality->samples, quality->wall_clock ? "wall-clock sample" : "sample").text);
+    if (quality->event)
+        g_string_append_printf(text, " of %s, not of time",
+                               sp_weight(quality->sampled_ns, quality->event).text);
     if (quality->engine)
         g_string_append_printf(text, " · %s engine", quality->engine);
     if (isfinite(quality->delivered_hz))
         g_string_append_printf(text, " · %s Hz (asked %s)",
                                sp_count((guint64)llround(quality->delivered_hz)).text,
                                sp_count(quality->requested_hz).text);
-    else if (quality->requested_hz)
+    else if (quality->requested_hz && !quality->event)
         g_string_append_printf(text, " · asked for %s Hz", sp_count(quality->requested_hz).text);
     if (quality->lost_samples)
         g_string_append_printf(text, " · %s lost", sp_count(quality->lost_samples).text);
-    else if (quality->measured && quality->complete)
+    else if ((quality->measured || quality->event) && quality->complete)
         g_string_append(text, " · none lost");
     if (quality->truncated_stacks)
         g_string_append_printf(text, " · %s",

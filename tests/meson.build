@@ -3,6 +3,7 @@ cmocka = dependency('cmocka')
 foreach name : [
   'timeline',
   'gate',
+  'counters',
   'instructions',
   'text',
   'timings',

@@ -69,10 +69,15 @@ static bool write_profile(const SpExport *export, const void *data, FILE *out,
     const char *command = sp_profile_process(writer.profile, 0)->command;
     g_autofree char *target = sp_text_safe(*command ? command : export->run->label);
     guint64 total = sp_flame_node(flame, 0)->total_ns;
+    const char *unit = flame->event ? "events" : "ns";
     fprintf(out,
             "# callgrind format\nversion: 1\ncreator: " SP_EXPORTER "\ncmd: %s\npositions: line\n"
-            "event: ns : %s (ns)\nevents: ns\nsummary: %" G_GUINT64_FORMAT "\n\n",
-            target, flame->sampled ? "Sampled time" : "Time in regions", total);
+            "event: %s : %s (%s)\nevents: %s\nsummary: %" G_GUINT64_FORMAT "\n\n",
+            target, unit,
+            flame->event     ? "Sampled events"
+            : flame->sampled ? "Sampled time"
+                             : "Time in regions",
+            flame->event ? flame->event : unit, unit, total);
     for (guint32 i = 0; i < flame->nodes->len; i++)
         write_node(&writer, i);
     fprintf(out, "totals: %" G_GUINT64_FORMAT "\n", total);

@@ -1,4 +1,5 @@
 /* The Trace Event format of Chrome and Perfetto: calls as slices, and samples as instants. */
+#include "profile/sampled_event.h"
 #include "profile/tasks.h"
 #include "profile/visit.h"
 #include "report/export/export.h"
@@ -121,9 +122,10 @@ static void on_sample(void *user, gint64 time_ns, const SpTally *sample)
         g_autofree char *name = sp_flame_function_name(profile, location, frame);
         *fields = shared_fields(name, "sample", frame->file, (int)frame->line);
     }
+    const char *event = sp_process_sampled_event(sp_profile_process(profile, writer->process));
     start_event(writer, 'i', sample->thread, time_ns);
-    fprintf(writer->out, "\"s\":\"t\",%s\"weight_ns\":%" G_GUINT64_FORMAT "}}", *fields,
-            sample->weight);
+    fprintf(writer->out, "\"s\":\"t\",%s\"%s\":%" G_GUINT64_FORMAT "}}", *fields,
+            event ? event : "weight_ns", sample->weight);
 }
 
 static void on_interval(void *user, guint32 worker, const struct sp_task_interval *interval)

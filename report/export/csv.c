@@ -1,6 +1,7 @@
 /* Tables for spreadsheets: regions by rank, and the lines of each region. */
 #include "report/csv.h"
 
+#include "profile/sampled_event.h"
 #include "report/export/export.h"
 #include "report/lines.h"
 
@@ -43,8 +44,9 @@ static bool write_lines(const SpExport *export, const void *data G_GNUC_UNUSED, 
 {
     SpLinesOptions options = {.filter = export->run->filter};
     g_autoptr(SpLines) lines = sp_lines_new(export->run->profile, &options);
-    fputs("region,file,line,function,module,samples,sampled_ns,share,share_low,share_high,source\n",
-          out);
+    const char *event = sp_profile_sampled_event(export->run->profile);
+    fprintf(out, "region,file,line,function,module,samples,%s,share,share_low,share_high,source\n",
+            event ? event : "sampled_ns");
     for (guint r = 0; r < lines->regions->len; r++) {
         const SpRegionLines *region = sp_lines_region(lines, r);
         for (guint i = 0; i < region->lines->len; i++)

@@ -15,6 +15,7 @@
     KIND(callgrind, "callgrind") \
     KIND(prof, "prof") \
     KIND(tasks, "tasks") \
+    KIND(tau, "tau") \
     KIND(csv, "csv") \
     KIND(json, "json")
 // clang-format on

@@ -13,10 +13,11 @@
 
 typedef struct {
     bool no_call_paths, fixed_width, gzip, overwrite;
-    bool labelled;    /* the user has named the runs */
-    int width;        /* pixels */
-    double threshold; /* percent */
-    int indent;       /* negative for one line */
+    bool labelled;       /* the user has named the runs */
+    int width;           /* pixels */
+    double threshold;    /* percent */
+    int indent;          /* negative for one line */
+    const char *counter; /* an event, or NULL for time */
 } SpExportOptions;
 
 /* The export of one run. */
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
     const char *const *options; /* NULL, or the NULL-ended options that only some kinds take */
     bool (*write)(const SpExport *export, GError **error);
+    const char *folder_variable; /* NULL, or one that stands in for -o */
 } SpExportKind;
 
 /* NULL-ended, in the same order. */

@@ -33,7 +33,7 @@ static void write_heading(const SpExport *export, const SpExportTree *tree, int 
             width, height, SP_INK, width, height, MARGIN);
     sp_svg_text(out, tree->title);
     fprintf(out, ": %s %s</text>\n",
-            sp_duration((double)sp_flame_node(tree->flame, 0)->total_ns).text,
+            sp_weight((double)sp_flame_node(tree->flame, 0)->total_ns, tree->flame->event).text,
             tree->flame->sampled ? "sampled" : "in regions");
 }
 
@@ -48,7 +48,8 @@ static void write_frame(const SpExport *export, const SpFlame *flame, const SpFl
     fputs("<g><title>", out);
     sp_svg_text(out, node->name);
     fprintf(out, "%s (%s, %.2f%%", node->inlined ? " [inlined]" : "",
-            sp_duration((double)node->total_ns).text, 100 * (double)node->total_ns / total);
+            sp_weight((double)node->total_ns, flame->event).text,
+            100 * (double)node->total_ns / total);
     if (node->count)
         fprintf(out, ", %s", sp_counted(node->count, flame->sampled ? "sample" : "call").text);
     fprintf(out,

@@ -37,7 +37,11 @@ static bool write_stacks(const SpExport *export, const void *data, FILE *out,
 static bool write_folded(const SpExport *export, GError **error)
 {
     g_autoptr(SpFlame) flame = sp_flame_new(export->run->profile, export->run->filter, error);
-    return flame && sp_export_file(export, "profile", ".folded", write_stacks, flame, error);
+    /* The format has no place for a unit, so the file's name tells it. */
+    g_autofree char *stem =
+        flame && flame->event ? g_strconcat("profile_", flame->event, NULL) : NULL;
+    return flame &&
+           sp_export_file(export, stem ? stem : "profile", ".folded", write_stacks, flame, error);
 }
 
 const SpExportKind sp_export_folded = {.write = write_folded};

@@ -1,5 +1,6 @@
 #include "report/export/pprof.h"
 
+#include "profile/sampled_event.h"
 #include "report/export/export.h"
 #include "report/export/protobuf.h"
 #include "report/gzip.h"
@@ -162,12 +163,15 @@ static void put_samples(Writer *writer, const SpFilter *filter)
 {
     const SpProfile *profile = writer->profile;
     const struct sp_status_chunk *status = &sp_profile_process(profile, 0)->status;
-    const char *clock = status->sample_clock == SP_SAMPLE_CLOCK_WALL ? "wall" : "cpu";
+    const char *event = sp_profile_sampled_event(profile), *unit = event ? "count" : "nanoseconds";
+    const char *clock = event                                          ? event
+                        : status->sample_clock == SP_SAMPLE_CLOCK_WALL ? "wall"
+                                                                       : "cpu";
     put_value_type(writer, SAMPLE_TYPE, "samples", "count");
-    put_value_type(writer, SAMPLE_TYPE, clock, "nanoseconds");
-    if (status->requested_hz)
+    put_value_type(writer, SAMPLE_TYPE, clock, unit);
+    if (status->requested_hz && !event)
         sp_protobuf_integer(writer->pending, PERIOD, 1000000000 / status->requested_hz);
-    put_value_type(writer, PERIOD_TYPE, clock, "nanoseconds");
+    put_value_type(writer, PERIOD_TYPE, clock, unit);
     /* The first mapping is taken for the program. */
     put_mappings(writer, SP_MODULE_MAIN);
     put_mappings(writer, 0);

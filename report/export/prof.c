@@ -1,5 +1,6 @@
 /* What Python's pstats reads: in the marshal format, a dictionary from (file, line, name) to
  * (primitive calls, calls, own seconds, cumulative seconds, callers). */
+#include "profile/sampled_event.h"
 #include "report/export/export.h"
 
 #include <string.h>
@@ -205,6 +206,14 @@ static bool write_stats(const SpExport *export, const void *tree, FILE *out,
 
 static bool write_prof(const SpExport *export, GError **error)
 {
+    const char *event = sp_profile_sampled_event(export->run->profile);
+    if (event && export->run->profile->tallies->len) {
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
+                    "%s: the samples are of %s, and a .prof file holds only seconds; --no-samples "
+                    "exports the time of the regions",
+                    export->run->label, event);
+        return false;
+    }
     return sp_export_trees(export, "profile", ".prof", write_stats, error);
 }
 

@@ -101,12 +101,13 @@ static void write_event(void *user, const void *record)
     json->after_value = true;
 }
 
-static void open_profile(SpJsonWriter *json, const char *type, const char *name, gint64 end_ns)
+static void open_profile(SpJsonWriter *json, const char *type, const char *name, const char *unit,
+                         gint64 end_ns)
 {
     sp_json_open(json, NULL, '{');
     sp_json_put_text(json, "type", type);
     sp_json_put_text(json, "name", name);
-    sp_json_put_text(json, "unit", "nanoseconds");
+    sp_json_put_text(json, "unit", unit);
     sp_json_put_integer(json, "startValue", 0);
     sp_json_put_integer(json, "endValue", end_ns);
 }
@@ -119,7 +120,8 @@ static bool write_thread(Writer *writer, guint32 index, GError **error)
     g_string_printf(name, "rank %d", sp_profile_process(profile, writer->process)->rank);
     if (writer->met->len > 1)
         g_string_append_printf(name, " %s", thread);
-    open_profile(&writer->json, "evented", name->str, writer->threads[index].latest_ns);
+    open_profile(&writer->json, "evented", name->str, "nanoseconds",
+                 writer->threads[index].latest_ns);
     sp_json_open(&writer->json, "events", '[');
     bool done = sp_spool_replay(writer->spool, index, write_event, &writer->json, error);
     sp_json_close(&writer->json, ']');
@@ -188,8 +190,11 @@ static void write_tree(SpJsonWriter *json, const SpFlame *flame, json_t *frames)
 {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree guint *stack = g_new(guint, flame->max_depth + 1);
-    open_profile(json, "sampled", flame->sampled ? "samples" : "regions",
-                 (gint64)sp_flame_node(flame, 0)->total_ns);
+    open_profile(json, "sampled",
+                 flame->event     ? flame->event
+                 : flame->sampled ? "samples"
+                                  : "regions",
+                 flame->event ? "none" : "nanoseconds", (gint64)sp_flame_node(flame, 0)->total_ns);
     sp_json_open(json, "samples", '[');
     for (guint32 i = 1; i < flame->nodes->len; i++) {
         const SpFlameNode *node = sp_flame_node(flame, i);

@@ -1,5 +1,6 @@
 #include "analysis/order.h"
 #include "analysis/units.h"
+#include "profile/sampled_event.h"
 #include "report/html/sections.h"
 
 #include <math.h>
@@ -153,7 +154,8 @@ json_t *sp_html_imbalance(SpHtmlReport *report)
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(Part));
     g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(guint32));
     Map map = {report, sp_count_ranks(report->profile) > 1, false, parts, members, 0};
-    if (!collect(&map, false) && !collect(&map, true))
+    if (!collect(&map, false) &&
+        (sp_profile_sampled_event(report->profile) || !collect(&map, true)))
         return NULL;
     g_autoptr(json_t) rows = rows_json(&map);
     if (json_array_size(rows) == 0)

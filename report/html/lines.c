@@ -1,3 +1,4 @@
+#include "profile/sampled_event.h"
 #include "report/html/sections.h"
 
 enum { MAX_LINES = 2000, MAX_REGIONS = 200, MAX_OVERALL_LINES = 400 };
@@ -173,7 +174,9 @@ json_t *sp_html_lines(SpHtmlReport *report)
     if (by_region.unlisted || overall.unlisted)
         sp_html_note(report, "The coldest lines are not listed, but count in the totals.");
     if (options.my_code)
-        sp_html_note(report, "Time in other code is charged to the line of yours that called it.");
+        sp_html_note(report, "%s charged to the line of yours that called it.",
+                     sp_profile_sampled_event(report->profile) ? "Events in other code are"
+                                                               : "Time in other code is");
     json_t *section = json_pack("{so}", "entries", entries);
     if (report->timeline && !report->options->no_charts)
         sp_html_add_slices(report, section, in_region, in_all);

@@ -15,18 +15,20 @@ tool_sources += custom_target('html_script.c',
     'page/flame.js',
     'page/imbalance.js',
     'page/tasks.js',
+    'page/counts.js',
     'page/main.js',
   ),
   output: 'html_script.c',
   command: [embed, '@OUTPUT@', 'sp_html_script', '@INPUT@'],
 )
 tool_sources += custom_target('html_style.c',
-  input: files('page/base.css', 'page/sections.css'),
+  input: files('page/base.css', 'page/sections.css', 'page/counts.css'),
   output: 'html_style.c',
   command: [embed, '@OUTPUT@', 'sp_html_style', '@INPUT@'],
 )
 
 tool_sources += files(
+  'counts.c',
   'data.c',
   'flame.c',
   'imbalance.c',

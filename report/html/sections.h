@@ -43,6 +43,8 @@ json_t *sp_html_flame(SpHtmlReport *report);
 json_t *sp_html_imbalance(SpHtmlReport *report);
 json_t *sp_html_workers(SpHtmlReport *report);
 json_t *sp_html_rows(SpHtmlReport *report);
+json_t *sp_html_counters(SpHtmlReport *report);
+json_t *sp_html_groups(SpHtmlReport *report);
 json_t *sp_html_sources(SpHtmlReport *report);
 json_t *sp_html_summary(SpHtmlReport *report);
 

@@ -1,4 +1,5 @@
 #include "analysis/units.h"
+#include "profile/sampled_event.h"
 #include "profile/team.h"
 #include "profile/visit.h"
 #include "report/html/sections.h"
@@ -17,6 +18,7 @@ typedef struct {
     const SpHtmlReport *report;
     GHashTable *tallies; /* one for each region path and stack, which decide a sample's entries */
     const guint32 *in_region, *in_all;
+    bool of_event;
     Cell **rows; /* by entry, then by slice; NULL until it is sampled */
     gsize row_count, slice_count;
     gint64 slice_ns;
@@ -72,7 +74,8 @@ static void flush(Batch *batch)
     g_mutex_lock(&slicer->lock);
     for (guint32 i = 0; i < batch->count; i++) {
         guint32 tally = batch->samples[i].tally, slice = batch->samples[i].slice;
-        guint64 ns = batch->samples[i].ns;
+        /* Cells are rounded to microseconds, so an event counts as one. Only shares are shown. */
+        guint64 ns = batch->samples[i].ns * (slicer->of_event ? (guint64)SP_MICROSECOND : 1);
         const Cell one = {1, ns, (SpSquares)ns * ns};
         add_to_cell(slicer, slicer->in_region[tally], slice, one);
         add_to_cell(slicer, slicer->in_all[tally], slice, one);
@@ -223,6 +226,7 @@ void sp_html_add_slices(SpHtmlReport *report, json_t *section, const guint32 *in
                      .tallies = tallies,
                      .in_region = in_region,
                      .in_all = in_all,
+                     .of_event = sp_profile_sampled_event(report->profile) != NULL,
                      .rows = (Cell **)rows->pdata,
                      .row_count = row_count,
                      .slice_count = (gsize)((end_ns + slice_ns - 1) / slice_ns),

@@ -41,6 +41,8 @@ static bool draw_flame_graph(const SpPlot *plot, guint index, SpFigure *figure,
     SpBox area = sp_chart_area(figure, SP_FIGURE_MARGIN, rows * ROW_HEIGHT + 1);
     SpAxis axis = {flame->sampled ? "Sampled time" : "Time in regions", SP_AXIS_TIME,
                    .high = total_ns};
+    if (flame->event)
+        axis = (SpAxis){flame->event, SP_AXIS_INTEGER, .high = total_ns};
     sp_axis_draw_below(figure, &axis, area);
     for (guint32 i = 1; i < flame->nodes->len; i++) {
         const SpFlameNode *node = sp_flame_node(flame, i);

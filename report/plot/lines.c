@@ -1,6 +1,7 @@
 /* The hottest lines of the hottest regions, with the intervals of their shares. */
 #include "report/lines.h"
 
+#include "profile/sampled_event.h"
 #include "report/names.h"
 #include "report/plot/plot.h"
 
@@ -47,13 +48,20 @@ static void draw_line(SpFigure *figure, const SpRun *run, const SpShortFiles *fi
     sp_figure_text(figure, (SpPoint){high + 3, y}, sp_note_type, value);
 }
 
+static const char *sampled_what(const SpLines *lines)
+{
+    const char *event = sp_profile_sampled_event(lines->profile);
+    return event ? event : "time";
+}
+
 static void draw_region_heading(const SpPlot *plot, SpFigure *figure, const SpLines *lines,
                                 const SpRegionLines *region, double y)
 {
     SpType type = {.size = 7.5, .colour = SP_INK, .bold = true, .max_width = TEXT_WIDTH};
     g_autofree char *facts = g_strdup_printf(
-        "%s, %.1f%% of the sampled time", sp_counted(region->sampled.count, "sample").text,
-        100 * (double)region->sampled.weight / fmax((double)lines->total.weight, 1));
+        "%s, %.1f%% of the sampled %s", sp_counted(region->sampled.count, "sample").text,
+        100 * (double)region->sampled.weight / fmax((double)lines->total.weight, 1),
+        sampled_what(lines));
     sp_figure_box(figure, (SpBox){SP_FIGURE_MARGIN, y - 5.5, SP_CHART_WIDTH, 11}, 0xf1f1f1, 1);
     sp_figure_text(figure, (SpPoint){SP_FIGURE_MARGIN + 2, y}, type,
                    sp_plot_label(plot, region->name));
@@ -71,7 +79,9 @@ static bool draw_lines(const SpPlot *plot, guint index, SpFigure *figure,
     g_autoptr(SpShortFiles) files = sp_short_files_new(run->profile);
     guint regions = MIN(lines->regions->len, MOST_REGIONS);
     guint top = sp_plot_limit(plot, USUAL_LINES);
-    SpAxis axis = sp_axis("Share of the region's sampled time", SP_AXIS_SHARE, false);
+    g_autofree char *title =
+        g_strconcat("Share of the region's sampled ", sampled_what(lines), NULL);
+    SpAxis axis = sp_axis(title, SP_AXIS_SHARE, false);
     double height = 0;
     for (guint r = 0; r < regions; r++) {
         const SpRegionLines *region = sp_lines_region(lines, r);

@@ -18,6 +18,8 @@ interface ReportData {
   imbalance?: Imbalance;
   workers?: Workers;
   cpuUsage?: CpuUsage;
+  counters?: Counters;
+  groups?: Groups;
 }
 
 interface Place {
@@ -56,6 +58,8 @@ interface Summary extends Noted {
     measured: boolean;
     engine: string;
     wallClock: boolean;
+    /** What the weights of samples count, or "" if they are time. */
+    event: string;
     requestedHz: number;
     deliveredHz: number | null;
     samples: number;
@@ -189,4 +193,26 @@ interface CpuUsage extends Noted {
     system_ns: number | null;
     cpu_percent: number | null;
   }[];
+}
+
+interface CountCells {
+  calls: number;
+  /** As text, with a ~ if scaled. */
+  inclusive: string;
+  exclusive: string;
+  /** Of the exclusive counts of all regions. */
+  share: number;
+  caveat: string;
+}
+
+interface Counters extends Noted {
+  events: {
+    name: string;
+    caveat: string;
+    rows: (CountCells & { region: RegionId; threads: (CountCells & { place: string })[] })[];
+  }[];
+}
+
+interface Groups extends Noted {
+  rows: { region: RegionId; groups: string; state: "on" | "off" | "off at times" }[];
 }

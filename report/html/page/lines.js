@@ -164,7 +164,7 @@ function showRegionSource(view, pane) {
 
 /** @param {View} view @returns {Section | undefined} */
 function linesSection(view) {
-  const { lines, sources, summary } = view.data;
+  const { lines, sources } = view.data;
   const pane = new SourcePane(view);
   view.painters.push(() => pane.centre());
   const notes = [...(lines?.notes ?? []), ...(sources?.notes ?? [])];
@@ -179,7 +179,7 @@ function linesSection(view) {
   return {
     id: "lines",
     title: "Hot lines",
-    about: `Shares of sampled ${summary.sampling?.wallClock ? "wall" : "CPU"} time, with 95% intervals.`,
+    about: `Shares of sampled ${view.sampledWhat}, with 95% intervals.`,
     tools: [list.range, list.picker],
     body: [element("div", { class: "split" }, list.element, pane.element)],
     notes,

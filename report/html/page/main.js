@@ -11,7 +11,17 @@
  */
 
 /** In the order of the page. @type {((view: View) => Section | undefined)[]} */
-const SECTIONS = [treeSection, linesSection, timelineSection, workersSection, cpuUsageSection, flameSection, imbalanceSection];
+const SECTIONS = [
+  treeSection,
+  linesSection,
+  timelineSection,
+  workersSection,
+  cpuUsageSection,
+  flameSection,
+  imbalanceSection,
+  countersSection,
+  groupsSection,
+];
 
 const DARK_SCHEME = matchMedia("(prefers-color-scheme: dark)");
 

@@ -13,9 +13,9 @@ function fact(label, value, detail) {
 }
 
 /** @param {NonNullable<Summary["sampling"]>} sampling */
-function describeLosses({ lost, measured }) {
+function describeLosses({ lost, measured, event }) {
   if (lost) return `${formatCount(lost)} lost`;
-  return measured ? "none lost" : "losses not recorded";
+  return measured || event ? "none lost" : "losses not recorded";
 }
 
 /** @param {Summary} summary */
@@ -35,7 +35,9 @@ function factList(summary) {
       sampling ? describeLosses(sampling) : "regions only",
     ),
   ];
-  if (sampling) {
+  if (sampling?.event) {
+    facts.push(fact("Sampled on", sampling.event, "shares are not of time"));
+  } else if (sampling) {
     const { deliveredHz, requestedHz, engine, wallClock } = sampling;
     const how = [
       deliveredHz ? `of ${formatCount(requestedHz)} asked` : "asked; not measured",
@@ -67,6 +69,7 @@ function warningList(warnings) {
 /** @param {View} view */
 function findings(view) {
   const { lines, imbalance } = view.data;
+  const event = view.data.summary.sampling?.event;
   const whole = { region: null, range: null };
   const hottest = lines && rankLines(lines, whole).hot[0];
   /** @param {Imbalance["rows"][0]} row */
@@ -89,7 +92,7 @@ function findings(view) {
         lineLink(view, hottest, whole),
         " takes ",
         element("strong", {}, formatShare(hottest.share)),
-        ` of the sampled time (95% interval ${formatInterval(hottest.interval)}), chiefly in `,
+        ` of the sampled ${event || "time"} (95% interval ${formatInterval(hottest.interval)}), chiefly in `,
         view.regionLabel(hottest.region),
       ),
     uneven &&

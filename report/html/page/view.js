@@ -65,6 +65,12 @@ class View {
     return this.data.lines?.slices ? this.choice.range : null;
   }
 
+  /** What the shares of samples are of. */
+  get sampledWhat() {
+    const { sampling } = this.data.summary;
+    return sampling?.event || (sampling?.wallClock ? "wall time" : "CPU time");
+  }
+
   /** Whether the times of samples are true times, fit to be shown. */
   get samplesAreTimed() {
     return this.data.summary.sampling?.measured ?? false;

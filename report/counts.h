@@ -1,0 +1,30 @@
+/* Counted events and groups, as `inspect` shows them. */
+#ifndef SP_REPORT_COUNTS_H
+#define SP_REPORT_COUNTS_H
+
+#include "analysis/counts.h"
+#include "analysis/overview.h"
+#include "analysis/units.h"
+#include "report/json.h"
+#include "report/terminal.h"
+
+/* Both print nothing, and add nothing, for a run without them. */
+void sp_print_counts_and_groups(const SpOverview *overview, const SpFilter *filter,
+                                const SpTerminal *terminal);
+/* `json` is that of sp_overview_json. */
+void sp_add_counts_and_groups(json_t *json, const SpOverview *overview, const SpFilter *filter);
+
+/* Words that the HTML report shares. */
+
+/* "1,207"; "~1,207" if it is scaled; "-" if the event never had a counter. */
+SpQuantity sp_count_text(const SpCount *count, guint64 value);
+/* "thread 2" or "rank 1 thread 2" */
+SpQuantity sp_count_place(const SpOverview *overview, const SpCount *count);
+/* What limits the counts of the event, or "". */
+const char *sp_event_caveat(const SpEventCounts *event);
+/* What limits one count, or "". `calls` is how many were timed. */
+char *sp_count_caveat(const SpCount *count, guint64 calls);
+/* "on", "off" or "off at times" */
+const char *sp_grouped_state(const SpOverview *overview, const SpGrouped *grouped);
+
+#endif

@@ -1,0 +1,215 @@
+/* TAU's profile.<node>.<context>.<thread> files, for pprof, ParaProf and Hatchet. */
+#include "profile/sampled_event.h"
+#include "report/export/export.h"
+#include "report/export/tau_tree.h"
+
+#include <string.h>
+
+typedef struct {
+    const GPtrArray *nodes; /* SpTauNode, parents first */
+    const char *counter;    /* NULL for time */
+} Thread;
+
+/* Times are in microseconds. Hatchet takes only whole numbers for the root. */
+static void put_amount(FILE *out, const Thread *thread, gint64 amount, bool whole)
+{
+    amount = MAX(amount, 0);
+    if (thread->counter || whole)
+        fprintf(out, " %" G_GINT64_FORMAT, thread->counter ? amount : (amount + 999) / 1000);
+    else
+        fprintf(out, " %" G_GINT64_FORMAT ".%03d", amount / 1000, (int)(amount % 1000));
+}
+
+static void put_numbers(FILE *out, const Thread *thread, const SpTauNode *node, bool is_path)
+{
+    fprintf(out, "\" %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT, node->calls, node->subroutines);
+    put_amount(out, thread, node->inclusive - node->inside, !node->parent);
+    put_amount(out, thread, node->inclusive, !node->parent);
+    fprintf(out, " 0 GROUP=\"%s%s\"\n", is_path ? "TAU_CALLPATH|" : "", node->groups);
+}
+
+static void put_path(FILE *out, const SpTauNode *node)
+{
+    g_autofree const char **names = g_new(const char *, node->depth + 1);
+    for (const SpTauNode *at = node; at; at = at->parent)
+        names[at->depth] = at->name;
+    for (guint depth = 0; depth <= node->depth; depth++)
+        fprintf(out, "%s%s", depth ? " => " : "\"", names[depth]);
+}
+
+static bool is_recursive(const SpTauNode *node)
+{
+    const SpTauNode *caller = node->parent;
+    while (caller && caller->name != node->name)
+        caller = caller->parent;
+    return caller != NULL;
+}
+
+/* One node for each name. As in TAU, only the outermost of recursive calls adds inclusive time. */
+static GArray *flatten(const GPtrArray *nodes)
+{
+    GArray *flat = g_array_new(FALSE, FALSE, sizeof(SpTauNode));
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < nodes->len; i++) {
+        const SpTauNode *node = nodes->pdata[i];
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, node->name));
+        if (!place) {
+            g_array_append_vals(flat, node, 1);
+            g_hash_table_insert(places, (gpointer)node->name, GUINT_TO_POINTER(flat->len));
+            continue;
+        }
+        SpTauNode *sum = &g_array_index(flat, SpTauNode, place - 1);
+        gint64 inclusive = is_recursive(node) ? 0 : node->inclusive;
+        sum->calls += node->calls;
+        sum->subroutines += node->subroutines;
+        sum->inclusive += inclusive;
+        sum->inside += inclusive - (node->inclusive - node->inside);
+    }
+    return flat;
+}
+
+static bool write_thread(const SpExport *export G_GNUC_UNUSED, const void *data, FILE *out,
+                         GError **error G_GNUC_UNUSED)
+{
+    const Thread *thread = data;
+    g_autoptr(GArray) flat = flatten(thread->nodes);
+    g_autofree char *metric = g_strcanon(g_strdup(thread->counter ? thread->counter : "TIME"),
+                                         G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-", '_');
+    guint paths = thread->counter ? 0 : thread->nodes->len - 1;
+    fprintf(out,
+            "%u templated_functions_MULTI_%s\n# Name Calls Subrs Excl Incl ProfileCalls # "
+            "<metadata><attribute><name>Metric Name</name><value>%s</value></attribute>"
+            "</metadata>\n",
+            flat->len + paths, metric, metric);
+    for (guint i = 0; i < flat->len; i++) {
+        fprintf(out, "\"%s", g_array_index(flat, SpTauNode, i).name);
+        put_numbers(out, thread, &g_array_index(flat, SpTauNode, i), false);
+    }
+    for (guint i = 1; i <= paths; i++) {
+        put_path(out, thread->nodes->pdata[i]);
+        put_numbers(out, thread, thread->nodes->pdata[i], true);
+    }
+    fputs("0 aggregates\n0 userevents\n", out);
+    return true;
+}
+
+/* The indices of the rows of each process, in `table`, which is the threads or the tallies. */
+static GPtrArray *sort_by_process(const SpProfile *profile, const GArray *table)
+{
+    GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    while (lists->len < profile->processes->len)
+        g_ptr_array_add(lists, g_array_new(FALSE, FALSE, sizeof(guint32)));
+    for (guint32 i = 0; i < table->len; i++) {
+        guint32 thread = table == profile->tallies ? sp_profile_tally(profile, i)->thread : i;
+        g_array_append_val(lists->pdata[sp_profile_thread(profile, thread)->process], i);
+    }
+    return lists;
+}
+
+static bool build_tree(const SpExport *export, SpTauTree *tree, guint32 index,
+                       const GArray *tallies, GError **error)
+{
+    const SpProcess *process = sp_profile_process(tree->profile, index);
+    const char *counter = export->options.counter;
+    sp_tau_tree_restart(tree);
+    for (guint i = 0; counter && i < process->counts->len; i++)
+        if (strcmp(g_array_index(process->counts, SpCount, i).event, counter) == 0)
+            sp_tau_tree_add_count(tree, &g_array_index(process->counts, SpCount, i));
+    if (counter)
+        return true;
+    if (process->has_calls && !sp_tau_tree_add_calls(tree, index, error))
+        return false;
+    const char *event = sp_process_sampled_event(process);
+    if (event && tallies->len)
+        sp_warnings_add(export->warnings,
+                        "%s: the samples are of %s, not of time, and are left out",
+                        export->run->label, event);
+    for (guint i = 0; !event && i < tallies->len; i++)
+        sp_tau_tree_add_tally(tree,
+                              sp_profile_tally(tree->profile, g_array_index(tallies, guint32, i)));
+    return true;
+}
+
+static bool write_process(const SpExport *export, const SpTauTree *tree, guint context,
+                          const GArray *threads, GError **error)
+{
+    for (guint i = 0; i < threads->len; i++) {
+        guint32 index = g_array_index(threads, guint32, i);
+        const SpThread *own = sp_profile_thread(tree->profile, index);
+        const SpProcess *process = sp_profile_process(tree->profile, own->process);
+        const Thread thread = {g_hash_table_lookup(tree->threads, GUINT_TO_POINTER(index)),
+                               export->options.counter};
+        if (!thread.nodes)
+            continue;
+        SpTauNode *root = thread.nodes->pdata[0];
+        if (!thread.counter && own->number == 0 && process->start_ns)
+            root->inclusive = MAX(root->inclusive, process->end_ns - process->start_ns);
+        g_autofree char *ending = g_strdup_printf(".%d.%u.%u", process->rank, context, own->number);
+        if (!sp_export_file(export, "profile", ending, write_thread, &thread, error))
+            return false;
+    }
+    return true;
+}
+
+/* TAU's tools read the whole folder. */
+static void warn_of_strangers(const SpExport *export, guint written)
+{
+    g_autoptr(GDir) folder = g_dir_open(export->directory, 0, NULL);
+    guint found = 0;
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        found += g_pattern_match_simple("profile.*.*.*", name);
+    if (found > written)
+        sp_warnings_add(export->warnings,
+                        "%s: other profile.* files are there, which TAU's tools will read with "
+                        "these",
+                        export->directory);
+}
+
+static bool write_run(const SpExport *export, GError **error)
+{
+    const SpProfile *profile = export->run->profile;
+    g_autoptr(GPtrArray) threads = sort_by_process(profile, profile->threads);
+    g_autoptr(GPtrArray) tallies = sort_by_process(profile, profile->tallies);
+    g_auto(SpTauTree) tree;
+    sp_tau_tree_init(&tree, profile, export->run->filter);
+    for (guint32 p = 0, context = 0; p < profile->processes->len; p++) {
+        bool same_rank =
+            p && sp_profile_process(profile, p - 1)->rank == sp_profile_process(profile, p)->rank;
+        context = same_rank ? context + 1 : 0;
+        if (!build_tree(export, &tree, p, tallies->pdata[p], error) ||
+            !write_process(export, &tree, context, threads->pdata[p], error))
+            return false;
+        export->progress("exporting", p + 1, profile->processes->len);
+    }
+    return true;
+}
+
+/* The names of the files are fixed, so each of several runs gets a folder. */
+static bool write_tau(const SpExport *export, GError **error)
+{
+    g_autofree char *directory =
+        g_build_filename(export->directory, *export->suffix ? export->suffix + 1 : NULL, NULL);
+    SpExport own = *export;
+    own.directory = directory;
+    own.suffix = "";
+    guint before = export->written->len;
+    if (!write_run(&own, error))
+        return false;
+    if (export->written->len == before) {
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "%s: there are no %s%s to export",
+                    export->run->label,
+                    own.options.counter ? "counts of " : "calls or samples of time",
+                    own.options.counter ? own.options.counter : "");
+        return false;
+    }
+    if (!own.options.counter)
+        sp_export_warn_of_dropped(export);
+    warn_of_strangers(&own, export->written->len - before);
+    return true;
+}
+
+const SpExportKind sp_export_tau = {
+    .options = (const char *const[]){"counter", NULL},
+    .folder_variable = "PROFILEDIR",
+    .write = write_tau,
+};

@@ -1,0 +1,244 @@
+#include "report/export/tau_tree.h"
+
+#include "analysis/counts.h"
+#include "analysis/flame.h"
+#include "profile/visit.h"
+
+#include <string.h>
+
+#define DEFAULT_GROUP "TAU_DEFAULT"
+enum { LONGEST_NAME = 1000 };
+
+/* The format has no escapes. Quotes end a name, "=>" parts a path, and braces hold a place. */
+static void append_plain(GString *out, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    gsize limit = out->len + LONGEST_NAME;
+    for (const char *at = valid; *at && out->len < limit; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (character == '>' && at > valid && at[-1] == '=')
+            g_string_append_c(out, ' ');
+        g_string_append_unichar(out, g_unichar_iscntrl(character) ? '?'
+                                     : character == '"'           ? '\''
+                                     : character == '{'           ? '('
+                                     : character == '}'           ? ')'
+                                                                  : character);
+    }
+}
+
+static const char *intern_name(SpTauTree *tree, const char *prefix, const char *name,
+                               const char *file, int line)
+{
+    g_autoptr(GString) text = g_string_new(prefix);
+    append_plain(text, name);
+    if (file && line > 0) {
+        gsize start = g_string_append(text, " [{")->len;
+        append_plain(text, file);
+        g_strdelimit(text->str + start, " ", '_');
+        g_string_append_printf(text, "} {%d}]", line);
+    }
+    return g_string_chunk_insert_const(tree->texts, text->str);
+}
+
+static guint hash_node(gconstpointer pointer)
+{
+    const SpTauNode *node = pointer;
+    return 31 * g_direct_hash(node->parent) + g_direct_hash(node->name);
+}
+
+static gboolean nodes_equal(gconstpointer left, gconstpointer right)
+{
+    const SpTauNode *a = left, *b = right;
+    return a->parent == b->parent && a->name == b->name;
+}
+
+void sp_tau_tree_init(SpTauTree *tree, const SpProfile *profile, const SpFilter *filter)
+{
+    *tree = (SpTauTree){
+        profile,
+        filter,
+        g_string_chunk_new(4096),
+        g_new0(const char *, profile->regions->len + 1),
+        g_new0(const char *, profile->regions->len + 1),
+        g_hash_table_new(hash_node, nodes_equal),
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+    };
+    g_autoptr(GArray) regions = sp_grouped_regions_new(profile, filter);
+    for (guint i = 0; i < regions->len; i++) {
+        const SpGrouped *grouped = &g_array_index(regions, SpGrouped, i);
+        g_autofree char *groups = g_strdelimit(g_strdup(grouped->groups), ",", '|');
+        tree->region_groups[grouped->region] =
+            intern_name(tree, "", g_strdelimit(groups, " ", '_'), NULL, 0);
+    }
+}
+
+void sp_tau_tree_clear(SpTauTree *tree)
+{
+    g_hash_table_unref(tree->nodes);
+    g_hash_table_unref(tree->threads);
+    g_free((void *)tree->region_names);
+    g_free((void *)tree->region_groups);
+    g_string_chunk_free(tree->texts);
+}
+
+void sp_tau_tree_restart(SpTauTree *tree)
+{
+    g_hash_table_remove_all(tree->nodes);
+    g_hash_table_remove_all(tree->threads);
+}
+
+static GPtrArray *nodes_of(SpTauTree *tree, guint32 thread)
+{
+    GPtrArray *nodes = g_hash_table_lookup(tree->threads, GUINT_TO_POINTER(thread));
+    if (!nodes) {
+        SpTauNode *root = g_new(SpTauNode, 1);
+        *root = (SpTauNode){.name = SP_TAU_ROOT_NAME, .groups = DEFAULT_GROUP, .calls = 1};
+        nodes = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(nodes, root);
+        g_hash_table_insert(tree->threads, GUINT_TO_POINTER(thread), nodes);
+    }
+    return nodes;
+}
+
+static SpTauNode *root_of(SpTauTree *tree, guint32 thread)
+{
+    return nodes_of(tree, thread)->pdata[0];
+}
+
+static SpTauNode *reach_child(SpTauTree *tree, guint32 thread, const SpTauNode *parent,
+                              const char *name, const char *groups)
+{
+    const SpTauNode wanted = {
+        .parent = parent, .name = name, .groups = groups, .depth = parent->depth + 1};
+    SpTauNode *node = g_hash_table_lookup(tree->nodes, &wanted);
+    if (!node) {
+        node = g_new(SpTauNode, 1);
+        *node = wanted;
+        g_hash_table_add(tree->nodes, node);
+        g_ptr_array_add(nodes_of(tree, thread), node);
+    }
+    return node;
+}
+
+/* NULL for a region that is filtered out or nested too deep; its time stays with its parent. */
+static SpTauNode *reach_region(SpTauTree *tree, guint32 thread, const SpTauNode *parent,
+                               guint32 index)
+{
+    if (!sp_filter_keeps_region(tree->filter, index) || parent->depth >= SP_MAX_CALL_DEPTH)
+        return NULL;
+    const SpRegion *region = sp_profile_region(tree->profile, index);
+    if (!tree->region_names[index])
+        tree->region_names[index] =
+            intern_name(tree, "", region->name, region->source_file, region->source_line);
+    return reach_child(tree, thread, parent, tree->region_names[index],
+                       tree->region_groups[index] ? tree->region_groups[index] : DEFAULT_GROUP);
+}
+
+/* A call's tag is its node, or else that of its caller plus this. */
+enum { SKIPPED = 1 };
+
+static SpTauNode *node_of(const struct sp_call *call)
+{
+    return (SpTauNode *)(guintptr)(call->tag &
+                                   ~(guint64)SKIPPED); // NOLINT(performance-no-int-to-ptr)
+}
+
+static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
+{
+    SpTauTree *tree = user;
+    call->tag = SKIPPED;
+    if (!sp_filter_keeps_thread(tree->filter, call->thread))
+        return;
+    SpTauNode *caller = parent ? node_of(parent) : root_of(tree, call->thread);
+    SpTauNode *node = reach_region(tree, call->thread, caller, call->region);
+    call->tag = node ? (guintptr)node : (guintptr)caller | SKIPPED;
+}
+
+static void on_end(void *user G_GNUC_UNUSED, const struct sp_call *call, int64_t end_ns,
+                   const struct sp_call *crossed G_GNUC_UNUSED)
+{
+    if (call->tag & SKIPPED)
+        return;
+    SpTauNode *node = node_of(call), *caller = (SpTauNode *)node->parent;
+    node->calls++;
+    node->inclusive += end_ns - call->start_ns;
+    caller->subroutines++;
+    caller->inside += end_ns - call->start_ns;
+}
+
+/* A call that never ended is as long as those it made. */
+static void stretch_callers(gpointer thread G_GNUC_UNUSED, gpointer value,
+                            gpointer unused G_GNUC_UNUSED)
+{
+    const GPtrArray *nodes = value;
+    for (guint i = nodes->len; i-- > 0;) {
+        SpTauNode *node = nodes->pdata[i];
+        gint64 missing = MAX(node->inside - node->inclusive, 0);
+        node->inclusive += missing;
+        if (node->parent)
+            ((SpTauNode *)node->parent)->inside += missing;
+    }
+}
+
+bool sp_tau_tree_add_calls(SpTauTree *tree, guint32 process, GError **error)
+{
+    const struct sp_call_visitor visitor = {on_begin, on_end, sp_ignore_abandon, tree};
+    if (!sp_profile_visit_calls(tree->profile, process, &visitor, error))
+        return false;
+    g_hash_table_foreach(tree->threads, stretch_callers, NULL);
+    return true;
+}
+
+static SpTauNode *reach_path(SpTauTree *tree, guint32 thread, guint32 path)
+{
+    guint32 regions[SP_MAX_CALL_DEPTH];
+    guint count = 0;
+    for (; path != SP_ROOT && count < SP_MAX_CALL_DEPTH;
+         path = sp_profile_region_path(tree->profile, path)->parent)
+        regions[count++] = sp_profile_region_path(tree->profile, path)->region;
+    SpTauNode *node = root_of(tree, thread);
+    while (count--) {
+        SpTauNode *inner = reach_region(tree, thread, node, regions[count]);
+        node = inner ? inner : node;
+    }
+    return node;
+}
+
+void sp_tau_tree_add_tally(SpTauTree *tree, const SpTally *tally)
+{
+    const SpProfile *profile = tree->profile;
+    const SpLocation *location =
+        sp_profile_location(profile, sp_profile_stack(profile, tally->stack)->location);
+    if (!sp_filter_keeps_tally(tree->filter, tally) || !location->frame_count)
+        return;
+    const SpFrame *frame = sp_profile_frame(profile, location->first_frame);
+    const SpTauNode *region = reach_path(tree, tally->thread, tally->region_path);
+    g_autofree char *context_name = g_strconcat("[CONTEXT] ", region->name, NULL);
+    g_autofree char *function = sp_flame_function_name(profile, location, frame);
+    SpTauNode *context =
+        reach_child(tree, tally->thread, region,
+                    g_string_chunk_insert_const(tree->texts, context_name), "TAU_SAMPLE_CONTEXT");
+    SpTauNode *sample = reach_child(
+        tree, tally->thread, context,
+        intern_name(tree, "[SAMPLE] ", function, frame->file, (int)frame->line), "TAU_SAMPLE");
+    context->calls += tally->count;
+    context->inclusive += (gint64)tally->weight;
+    context->inside += (gint64)tally->weight;
+    sample->calls += tally->count;
+    sample->inclusive += (gint64)tally->weight;
+}
+
+void sp_tau_tree_add_count(SpTauTree *tree, const SpCount *count)
+{
+    if (!sp_filter_keeps_thread(tree->filter, count->thread))
+        return;
+    SpTauNode *root = root_of(tree, count->thread);
+    SpTauNode *node = reach_region(tree, count->thread, root, count->region);
+    if (!node)
+        return;
+    node->calls += count->calls;
+    node->inclusive += (gint64)count->inclusive;
+    node->inside += (gint64)count->inclusive - (gint64)count->exclusive;
+    root->inclusive += (gint64)count->exclusive;
+    root->inside += (gint64)count->exclusive;
+}

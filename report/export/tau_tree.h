@@ -1,0 +1,38 @@
+/* The call paths of one process, thread by thread, in TAU's terms. */
+#ifndef SP_REPORT_EXPORT_TAU_TREE_H
+#define SP_REPORT_EXPORT_TAU_TREE_H
+
+#include "analysis/filter.h"
+
+#define SP_TAU_ROOT_NAME ".TAU application"
+
+typedef struct SpTauNode {
+    const struct SpTauNode *parent; /* NULL in a thread's root */
+    const char *name, *groups;      /* interned, and fit for the format */
+    guint depth;
+    guint64 calls, subroutines;
+    gint64 inclusive, inside; /* ns or counts; `inside` is that of the calls it made */
+} SpTauNode;
+
+typedef struct {
+    const SpProfile *profile;
+    const SpFilter *filter;
+    GStringChunk *texts;
+    const char **region_names, **region_groups; /* by region; made when first needed */
+    GHashTable *nodes;                          /* a set, by parent and name */
+    GHashTable *threads; /* from a thread's index to a GPtrArray of its nodes, the root first */
+} SpTauTree;
+
+void sp_tau_tree_init(SpTauTree *tree, const SpProfile *profile, const SpFilter *filter);
+void sp_tau_tree_clear(SpTauTree *tree);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpTauTree, sp_tau_tree_clear)
+/* Forgets the nodes, for the next process. */
+void sp_tau_tree_restart(SpTauTree *tree);
+
+bool sp_tau_tree_add_calls(SpTauTree *tree, guint32 process, GError **error);
+/* As TAU's own samples: a [CONTEXT] node in the region, with a [SAMPLE] node for each line. */
+void sp_tau_tree_add_tally(SpTauTree *tree, const SpTally *tally);
+/* Counts have no call paths, so each region is a child of the root. */
+void sp_tau_tree_add_count(SpTauTree *tree, const SpCount *count);
+
+#endif

@@ -1,0 +1,115 @@
+"""export tau, as Hatchet reads it."""
+
+import re
+
+import formats
+import pytest
+from bindings import EXAMPLES, STRICT
+from made_runs import write_journal, write_sampled
+
+ROOT = ".TAU application"
+US = 1000
+
+
+def read(folder):
+    """{(rank, thread, call path): (calls, subroutines, exclusive, inclusive)}, by Hatchet."""
+    hatchet = pytest.importorskip("hatchet", reason="missing: llnl-hatchet")
+    rows = hatchet.GraphFrame.from_tau(str(folder)).dataframe.reset_index().to_dict("records")
+    return {
+        (row.get("rank", 0), row.get("thread", 0), path_of(row["node"])): tuple(
+            row[column] for column in ("Calls", "Subrs", "time", "time (inc)")
+        )
+        for row in rows
+        if row["time (inc)"]
+    }
+
+
+def path_of(node):
+    return (*(path_of(node.parents[0]) if node.parents else ()), node.frame["name"])
+
+
+def flat(path):
+    """The lines without a call path, which Hatchet skips: {name: (numbers, groups)}."""
+    lines = path.read_text().splitlines()
+    entries = [re.fullmatch(r'"(.*)" ([-\d. ]+) 0 GROUP="(.*)"', line) for line in lines[2:-2]]
+    assert int(lines[0].split()[0]) == len(entries) and all(entries)
+    assert lines[-2:] == ["0 aggregates", "0 userevents"]
+    return {
+        entry[1]: (tuple(map(float, entry[2].split())), entry[3])
+        for entry in entries
+        if "=>" not in entry[1]
+    }
+
+
+def write(folder, threads, rank=0):
+    journal = formats.Journal(rank=rank, start_ns=US)
+    for number, calls in enumerate(threads):
+        scaled = [(name, start * US, end and end * US) for name, start, end in calls]
+        journal.calls(scaled, thread=number)
+    write_journal(folder, journal, rank, hz=0)
+
+
+def test_ranks_threads_and_call_paths(work):
+    main = [("f1", 1, 101), ("f2", 11, 21), ("f3", 31, 41), ("f2", 33, 36)]
+    write(work.path, [main, [("f2", 5, 12)]])
+    write(work.path, [[("f1", 1, 51)]], rank=1)
+    written = work.tool("export", "tau", ".", PROFILEDIR="tau").stdout.split()
+    assert written == ["tau/profile.0.0.0", "tau/profile.0.0.1", "tau/profile.1.0.0"]
+    found = read(work.path / "tau")
+    assert {key: row for key, row in found.items() if len(key[2]) > 1} == {
+        (0, 0, (ROOT, "f1")): (1, 2, 80, 100),
+        (0, 0, (ROOT, "f1", "f2")): (1, 0, 10, 10),
+        (0, 0, (ROOT, "f1", "f3")): (1, 1, 7, 10),
+        (0, 0, (ROOT, "f1", "f3", "f2")): (1, 0, 3, 3),
+        (0, 1, (ROOT, "f2")): (1, 0, 7, 7),
+        (1, 0, (ROOT, "f1")): (1, 0, 50, 50),
+    }
+    assert found[0, 1, (ROOT,)] == (1, 1, 0, 7)
+    assert flat(work.path / "tau/profile.0.0.0")["f2"] == ((2, 0, 13, 13), "TAU_DEFAULT")
+
+    done = work.tool("export", "tau", ".", "-o", "tau", "--ranks", "0", "--exclude", "f3")
+    assert "other profile.* files are there" in done.stderr
+    assert flat(work.path / "tau/profile.0.0.0")["f1"][0] == (1, 2, 87, 100)
+
+
+def test_recursion_open_calls_and_awkward_names(work):
+    odd = 'a"b=>c [{d\ne'
+    write(work.path, [[("open", 1, None), ("f", 2, 12), ("f", 4, 8), (odd, 20, 25)]])
+    work.tool("export", "tau", ".")
+    entries = flat(work.path / "profile.0.0.0")
+    assert entries["f"][0] == (2, 1, 10, 10)
+    assert entries["open"][0] == (0, 2, 0, 15)
+    assert read(work.path)[0, 0, (ROOT, "open", "a'b= >c [(d?e")] == (1, 0, 5, 5)
+
+
+def test_samples_are_written_as_tau_writes_its_own(work):
+    write_sampled(work.path, ranks=1)
+    work.tool("export", "tau", ".", "-o", "tau")
+    rows = [row for key, row in read(work.path / "tau").items() if "[SAMPLE]" in key[2][-1]]
+    report = work.lines()
+    assert sum(row[0] for row in rows) == report["quality"]["samples"] > 0
+    seconds = sum(entry["cpu_seconds"] for entry in report["regions"])
+    assert sum(row[2] for row in rows) == pytest.approx(seconds * 1e6)
+
+
+def test_groups_and_counts(work):
+    work.run(work.build("tau/events.c", "-pthread", "-O1"), "nested", counters="page-faults")
+    work.tool("export", "tau", ".", "-o", "tau", "--counter", "page-faults")
+    path = work.path / "tau/profile.0.0.0"
+    assert "MULTI_page-faults" in path.read_text()
+    assert flat(path)["outer"][0][2:] == pytest.approx((1500, 3500), rel=0.05)
+    done = work.tool("export", "tau", ".", "-o", "tau", "--counter", "cycles", status=1)
+    assert "no counts of cycles" in done.stderr
+
+    work.run(work.build("tau/groups.c", "-pthread"), "each")
+    work.tool("export", "tau", ".", "-o", "tau")
+    assert flat(path)["both"][1] == "io|solver"
+
+
+def test_the_example_of_typed_regions(work):
+    work.run(work.build(EXAMPLES / "cpp/stack.cpp", "-O0", "-std=c++11", *STRICT, compiler="g++"))
+    work.tool("export", "tau", ".", "-o", "tau")
+    assert {key[2][1:]: row[0] for key, row in read(work.path / "tau").items() if key[2][2:]} == {
+        ("fill", "Stack::push int (int)"): 1000,
+        ("fill", "Stack::push double (double)"): 500,
+    }
