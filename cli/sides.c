@@ -3,6 +3,7 @@
 #include "analysis/quality.h"
 #include "cli/command.h"
 #include "cli/runs.h"
+#include "profile/sampled_event.h"
 #include "report/warnings.h"
 
 #include <glob.h>
@@ -70,6 +71,14 @@ static void warn_of_edits(SpRunsOfSide *side, const SpCosts *costs, SpSources *s
 static bool add_lines(SpRunsOfSide *side, SpCosts *costs, SpProfile *profile,
                       const SpLinesOptions *options, const char *name, GError **error)
 {
+    const char *event = sp_profile_sampled_event(profile);
+    if (event) {
+        sp_warnings_add(side->warnings,
+                        "%s: its samples are of %s, not of time, so its lines are not compared",
+                        name, event);
+        side->unsampled = side->unsampled ? side->unsampled : g_strdup(name);
+        return true;
+    }
     const SpSymbolizeOptions symbolize = sp_cli_symbolize_options();
     SpKeptLines *kept = sp_kept_lines_new(profile, side->kept);
     g_clear_pointer(&side->kept, sp_kept_lines_free);

@@ -8,6 +8,12 @@ target_link_libraries(scope_profiler_example_frames PRIVATE scope-profiler::nati
 add_executable(scope_profiler_example_cpp cpp/words.cpp)
 target_link_libraries(scope_profiler_example_cpp PRIVATE scope-profiler::cpp)
 
+foreach(source faults.c groups.c cpp/stack.cpp)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(scope_profiler_example_${name} ${source})
+  target_link_libraries(scope_profiler_example_${name} PRIVATE scope-profiler::native)
+endforeach()
+
 add_executable(scope_profiler_example_header_only cpp/words.cpp)
 target_link_libraries(scope_profiler_example_header_only PRIVATE scope-profiler::header-only)
 

@@ -255,4 +255,5 @@ def test_events_and_time_are_not_added_up(work, sampled):
 
 
 def test_events_are_not_compared_as_time(sampled):
-    assert "page-faults" in sampled.tool("diff", "run", "run").stdout
+    done = sampled.tool("diff", "run", "run")
+    assert "page-faults" in done.stdout + done.stderr and "faults.c" not in done.stdout

@@ -22,7 +22,7 @@ tool_sources += custom_target('html_script.c',
   command: [embed, '@OUTPUT@', 'sp_html_script', '@INPUT@'],
 )
 tool_sources += custom_target('html_style.c',
-  input: files('page/base.css', 'page/sections.css', 'page/counts.css'),
+  input: files('page/base.css', 'page/sections.css'),
   output: 'html_style.c',
   command: [embed, '@OUTPUT@', 'sp_html_style', '@INPUT@'],
 )
