@@ -144,7 +144,11 @@ static bool take_option(Parser *parser, const GOptionEntry *option, const char *
         respell(parser, option, attached);
         return true;
     }
-    if (!value_follows(parser))
+    /* An option described as "[-]NAME" takes a value that starts with one minus. */
+    bool takes_minus =
+        g_str_has_prefix(option->arg_description ? option->arg_description : "", "[-]");
+    if (!value_follows(parser) &&
+        !(takes_minus && *parser->next && !g_str_has_prefix(*parser->next, "--")))
         return sp_usage_error(error, "--%s needs a value", option->long_name);
     do
         respell(parser, option, *parser->next++);

@@ -11,7 +11,7 @@ static char *groups;
 static const GOptionEntry options[] = {
     SP_RECORDING_OPTIONS(settings),
     {"groups", 0, 0, G_OPTION_ARG_STRING, &groups,
-     "The groups of regions to record, such as io,solver or -io (default: all)", "LIST"},
+     "The groups of regions to record, such as io,solver or -io (default: all)", "[-]NAME,..."},
     {0}};
 
 typedef enum { FROM_INSIDE, FROM_OUTSIDE, NOT_SAMPLED } Way;

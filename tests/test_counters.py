@@ -249,6 +249,7 @@ def test_the_report_names_the_event(sampled, tab):  # noqa: F811
 
 def test_events_and_time_are_not_added_up(work, sampled):
     journal = formats.Journal(rank=1)
+    journal.samples([formats.Sample(1000, [(0, 4096)])])
     (work.path / "other_rank00001.spj").write_bytes(journal.finish())
     done = work.tool("native-lines", sampled.path / "run", ".", status=1)
     assert "rank 1 was sampled on time, but rank 0" in done.stderr

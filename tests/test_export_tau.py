@@ -9,12 +9,15 @@ from made_runs import write_journal, write_sampled
 
 ROOT = ".TAU application"
 US = 1000
+pytestmark = pytest.mark.filterwarnings("ignore:::hatchet")
 
 
 def read(folder):
     """{(rank, thread, call path): (calls, subroutines, exclusive, inclusive)}, by Hatchet."""
     hatchet = pytest.importorskip("hatchet", reason="missing: llnl-hatchet")
-    rows = hatchet.GraphFrame.from_tau(str(folder)).dataframe.reset_index().to_dict("records")
+    # Hatchet fills columns of text with 0, which the string type of pandas 3 refuses.
+    with pytest.importorskip("pandas").option_context("future.infer_string", False):
+        rows = hatchet.GraphFrame.from_tau(str(folder)).dataframe.reset_index().to_dict("records")
     return {
         (row.get("rank", 0), row.get("thread", 0), path_of(row["node"])): tuple(
             row[column] for column in ("Calls", "Subrs", "time", "time (inc)")
@@ -103,7 +106,7 @@ def test_groups_and_counts(work):
 
     work.run(work.build("tau/groups.c", "-pthread"), "each")
     work.tool("export", "tau", ".", "-o", "tau")
-    assert flat(path)["both"][1] == "io|solver"
+    assert flat(path)["both"][1] == "solver|io"
 
 
 def test_the_example_of_typed_regions(work):

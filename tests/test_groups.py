@@ -94,7 +94,7 @@ def test_groups_outlive_a_crash_and_an_import(work, program):
     for path in "run_rank00000.spj", "merged.h5":
         assert work.json("inspect", path)["groups"] == [
             {"region": "io", "groups": ["io"], "switched_off": True},
-            {"region": "both", "groups": ["io", "solver"], "switched_off": False},
+            {"region": "both", "groups": ["solver", "io"], "switched_off": False},
             {"region": "solver", "groups": ["solver"], "switched_off": False},
         ]
 

@@ -173,8 +173,8 @@ int main(int argc, char **argv)
 
     sp_init("run", 0);
     io = sp_region_in_groups("io", "io");
-    both = sp_region_in_groups("both", " io ");
-    assert(sp_region_in_groups("both", "solver,,io") == both);
+    both = sp_region_in_groups("both", " solver ");
+    assert(sp_region_in_groups("both", "io,,solver") == both);
     solver = sp_region_in_groups("solver", "solver");
     plain = sp_region_in_groups("plain", NULL);
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
