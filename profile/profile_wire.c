@@ -87,7 +87,9 @@ static void wire_tasks(SpWire *wire, SpProcess *process)
 }
 
 SP_WIRE_KNOWS(SpTotals, 48);
-SP_WIRE_KNOWS(SpProcess, 128 + sizeof(struct sp_status_chunk));
+SP_WIRE_KNOWS(SpCount, 64);
+SP_WIRE_KNOWS(SpGrouped, 24);
+SP_WIRE_KNOWS(SpProcess, 144 + sizeof(struct sp_status_chunk));
 static void wire_process(SpWire *wire, SpProfile *profile, guint32 index)
 {
     SpProcess *process = sp_wire_receives(wire) ? sp_profile_add_process(profile, "", 0)
@@ -100,6 +102,10 @@ static void wire_process(SpWire *wire, SpProfile *profile, guint32 index)
     wire_interned(wire, profile, &process->command);
     sp_wire_array(wire, process->totals = own.totals);
     sp_wire_array(wire, process->open_calls = own.open_calls);
+    wire_table(wire, profile, process->counts = own.counts,
+               (const gsize[]){offsetof(SpCount, event)}, 1);
+    wire_table(wire, profile, process->groups = own.groups,
+               (const gsize[]){offsetof(SpGrouped, groups)}, 1);
     wire_pairs(wire, process->metadata = own.metadata, store_metadata, own.metadata);
     process->tasks = own.tasks;
     wire_tasks(wire, process);

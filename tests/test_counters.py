@@ -158,6 +158,21 @@ def test_multiplexed_counts_are_scaled_and_flagged(work):
     assert "~4,000" in text and "counted 25.0% of the time; 1 call not counted" in text
 
 
+def test_counts_of_ranks_add_up(work):
+    for rank, names in enumerate([["a", "b"], ["b", "a"]]):
+        journal = formats.Journal(rank=rank)
+        journal.calls([(names[0], 10, 20), (names[1], 30, 40)])
+        journal.add(COUNTERS, struct.pack("=I28s", 0, b"page-faults"))
+        rows = [struct.pack("=II7Q", i, 0, 1, *[10**i * (rank + 1), 0, 0] * 2) for i in range(2)]
+        journal.add(COUNTS, struct.pack("=II", 0, 2) + b"".join(rows))
+        (work.path / f"run_rank{rank:05}.spj").write_bytes(journal.finish())
+    work.tool("import-native", ".", "-o", "merged.h5")
+    for path in ".", "merged.h5":
+        threads = region(work.json("inspect", path), "a")["counters"]["page-faults"]["threads"]
+        assert [(entry["rank"], entry["inclusive"]) for entry in threads] == [(1, 20), (0, 1)]
+        assert faults(work.json("inspect", path, "--ranks", "1"), "b") == (2, 2)
+
+
 def test_the_report_shows_counts_and_groups(work, tab):  # noqa: F811
     multiplexed_journal(work.path)
     work.tool("report", ".", "-o", "report.html")
