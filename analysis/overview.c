@@ -100,6 +100,8 @@ static void find_whole(SpOverview *overview)
         if (!sp_timings_path(overview->timings, path->parent)->timing.sums.calls)
             outermost_ns += (guint64)path->timing.sums.total_ns;
     }
+    for (guint32 i = 0; sp_profile_is_window(overview->profile) && i < overview->timings->regions->len; i++)
+        outermost_ns += (guint64)sp_timings_region(overview->timings, i)->sums.exclusive_ns;
     overview->has_session = session_ns != 0;
     overview->whole_ns = (gint64)(session_ns ? session_ns : outermost_ns);
 }
@@ -133,7 +135,7 @@ static void note_losses(SpOverview *overview)
     guint64 incomplete = 0, limited = 0, unwritten = 0, untimed = 0, unmatched = 0;
     for (guint32 i = 0; i < overview->profile->processes->len; i++) {
         const SpProcess *process = sp_profile_process(overview->profile, i);
-        if (!process->complete && incomplete++ < MAX_NAMED_PROCESSES)
+        if (!process->complete && !process->is_window && incomplete++ < MAX_NAMED_PROCESSES)
             warn_unfinished(overview, process);
         overview->running |= process->running;
         limited += (process->status.flags & SP_STATUS_LIMIT_REACHED) != 0;

@@ -236,7 +236,7 @@ static SpQuality *quality_new(const SpProfile *profile, bool is_whole_run)
     Survey survey = {.lowest_hz = G_MAXUINT32, .unfinished_ranks = unfinished_ranks};
     survey_processes(quality, &survey, profile);
 
-    if (is_whole_run && !quality->complete)
+    if (is_whole_run && !quality->complete && !(quality->running && sp_profile_is_window(profile)))
         advise_on_ending(quality, unfinished_ranks);
     if (is_whole_run)
         advise_on_count(quality, &survey);

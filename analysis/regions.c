@@ -228,7 +228,7 @@ static void write_warnings(SpTimings *timings)
     }
     if (timings->crossings->len > MAX_CROSSING_WARNINGS)
         WARN(timings, "more pairs of regions crossed: %u in all", timings->crossings->len);
-    if (timings->dropped)
+    if (timings->dropped && !sp_profile_is_window(timings->index->profile))
         WARN(timings,
              COUNT " of " COUNT " calls were recorded as totals only: counts, totals and extremes "
                    "include them; percentiles, threads and the tree do not",

@@ -20,6 +20,7 @@
     VERB(top) \
     VERB(control) \
     VERB(cpu_usage) \
+    VERB(daemon) \
     VERB(help)
 // clang-format on
 

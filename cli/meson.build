@@ -10,6 +10,7 @@ cli_sources = files(
   'cpu_usage.c',
   'diff.c',
   'dispatch.c',
+  'daemon.c',
   'export.c',
   'help.c',
   'import_native.c',

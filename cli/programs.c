@@ -60,11 +60,6 @@ int sp_programs_only_pid(const GPtrArray *watches)
     return first && sp_watch_program(watches->pdata[watches->len - 1])->pid == first ? first : 0;
 }
 
-guint32 sp_program_hz(const SpProgram *program)
-{
-    return program->status.flags & SP_STATUS_SAMPLING ? program->status.requested_hz : 0;
-}
-
 const char *sp_program_open_region(const SpProgram *program, const SpOpenCall *call)
 {
     const char *name = call->region < program->regions->len

@@ -27,3 +27,44 @@ tool_sources += files(
 # Only the part for other processes, and after libstdc++. libunwind.so itself defines backtrace and
 # the functions behind C++ exceptions, so it must load after libc and libgcc_s.
 tool_dependencies += cc.find_library('unwind-generic', has_headers: 'libunwind.h')
+
+# The service: history, HTTP and the live page.
+tool_sources += files(
+  'access.c',
+  'connections.c',
+  'debug_store.c',
+  'history.c',
+  'history_file.c',
+  'known_run.c',
+  'metrics.c',
+  'recovery.c',
+  'registry.c',
+  'routes.c',
+  'scene.c',
+  'server.c',
+  'state_folder.c',
+  'view_diff.c',
+  'views.c',
+)
+tool_dependencies += [
+  dependency('libevent', version: '>= 2.1', include_type: 'system'),
+  dependency('libevent_pthreads', include_type: 'system'),
+]
+tool_sources += custom_target('live_script.c',
+  input: files('page/controls.js', 'page/changes.js', 'page/live.js'),
+  output: 'live_script.c',
+  command: [embed, '@OUTPUT@', 'sp_live_script', '@INPUT@'],
+)
+tool_sources += custom_target('live_style.c',
+  input: files('page/live.css'),
+  output: 'live_style.c',
+  command: [embed, '@OUTPUT@', 'sp_live_style', '@INPUT@'],
+)
+
+# systemd looks under share/ of /usr, /usr/local and ~/.local alike.
+configure_file(
+  input: 'scope-profiler.service.in',
+  output: 'scope-profiler.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: get_option('datadir') / 'systemd' / 'user',
+)

@@ -215,11 +215,6 @@ static guint32 take_tally(Reader *reader)
     return SP_NONE;
 }
 
-static gint64 add_ns(gint64 sum, gint64 ns)
-{
-    return MIN(sum + ns, SP_LATEST_NS - 1);
-}
-
 static guint32 take_totals(Reader *reader)
 {
     SpTotals totals = {.region = look_up(reader, reader->regions, take(reader))};
@@ -236,8 +231,8 @@ static guint32 take_totals(Reader *reader)
     sum->min_ns = sum->calls ? MIN(sum->min_ns, totals.min_ns) : totals.min_ns;
     sum->max_ns = MAX(sum->max_ns, totals.max_ns);
     sum->calls += totals.calls;
-    sum->total_ns = add_ns(sum->total_ns, totals.total_ns);
-    sum->exclusive_ns = add_ns(sum->exclusive_ns, totals.exclusive_ns);
+    sum->total_ns = sp_capped_sum(sum->total_ns, totals.total_ns);
+    sum->exclusive_ns = sp_capped_sum(sum->exclusive_ns, totals.exclusive_ns);
     return SP_NONE;
 }
 

@@ -24,6 +24,12 @@ typedef struct {
 } SpSliceHeader;
 SP_ASSERT(slice_header_size, sizeof(SpSliceHeader) == 192);
 
+/* Of two times from 0 to SP_LATEST_NS. A damaged file can hold any number. */
+static inline gint64 sp_capped_sum(gint64 sum, gint64 ns)
+{
+    return sum + MIN(ns, SP_LATEST_NS - sum);
+}
+
 /* Takes the texts, tallies and totals from a profile of one process. */
 GBytes *sp_slice_new(const SpSliceHeader *header, const SpProfile *profile);
 /* False if there are too few bytes, or the times make no sense. */

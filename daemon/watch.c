@@ -141,6 +141,11 @@ const SpProgram *sp_watch_program(const SpWatch *watch)
     return &watch->program;
 }
 
+bool sp_watch_began_running(const SpWatch *watch)
+{
+    return watch->file.running;
+}
+
 const GPtrArray *sp_watch_slices(const SpWatch *watch)
 {
     return watch->slices;

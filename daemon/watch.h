@@ -16,7 +16,8 @@ typedef enum {
     SP_PROGRAM_RUNNING,
     SP_PROGRAM_FINALIZED,
     SP_PROGRAM_DIED,   /* it ended, or destroyed its context, without finalizing */
-    SP_PROGRAM_DAMAGED /* its live file stopped making sense */
+    SP_PROGRAM_DAMAGED, /* its live file stopped making sense */
+    SP_PROGRAM_LOST /* it ended while nothing watched it; never said by a watch */
 } SpProgramState;
 
 /* Sums that only rise: calls since the program began, samples since the watch did. */
@@ -25,6 +26,8 @@ typedef struct {
     guint64 calls, samples;
     gint64 total_ns, exclusive_ns, sampled_ns;
 } SpRegionCounts;
+
+void sp_region_counts_add(SpRegionCounts *sum, const SpRegionCounts *counts);
 
 /* As of the last poll. Texts are valid UTF-8, except the paths. */
 typedef struct {
@@ -39,6 +42,12 @@ typedef struct {
     guint64 lost_samples, lost[SP_LOSS_KINDS]; /* unlike those of `status`, they outlast a reset */
 } SpProgram;
 
+/* The rate asked for; 0 while sampling is off. */
+static inline guint32 sp_program_hz(const SpProgram *program)
+{
+    return program->status.flags & SP_STATUS_SAMPLING ? program->status.requested_hz : 0;
+}
+
 typedef struct SpWatch SpWatch;
 
 /* Reads who the program is. The first poll goes back for the samples from `since_ns` on, as far as
@@ -51,6 +60,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpWatch, sp_watch_free)
 GPtrArray *sp_watches_find(int pid, gint64 since_ns);
 
 const SpProgram *sp_watch_program(const SpWatch *watch);
+/* Whether it ran when the watch was made. */
+bool sp_watch_began_running(const SpWatch *watch);
 
 /* Makes slices of what happened since the last poll, and returns how many: mostly one, and none
  * once the program has been seen to end. They are the last of sp_watch_slices. */

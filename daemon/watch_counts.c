@@ -1,6 +1,15 @@
 /* Turns a program's running sums into what they grew by between two polls. */
 #include "daemon/watch_state.h"
 
+void sp_region_counts_add(SpRegionCounts *sum, const SpRegionCounts *counts)
+{
+    sum->calls += counts->calls;
+    sum->samples += counts->samples;
+    sum->total_ns = sp_capped_sum(sum->total_ns, counts->total_ns);
+    sum->exclusive_ns = sp_capped_sum(sum->exclusive_ns, counts->exclusive_ns);
+    sum->sampled_ns = sp_capped_sum(sum->sampled_ns, counts->sampled_ns);
+}
+
 void sp_watch_read_totals(SpWatch *watch)
 {
     const struct sp_live_view *view = &watch->file.view;
@@ -34,11 +43,6 @@ static guint64 advance(uint64_t *counted, guint64 latest)
     return growth;
 }
 
-static gint64 add_ns(gint64 sum, gint64 ns)
-{
-    return sum + MIN(ns, SP_LATEST_NS - sum);
-}
-
 static void count_calls(SpWatch *watch, SpProfile *profile)
 {
     double scale = sp_ns_per_tick(watch->catalog.process.start, watch->latest.status.now);
@@ -57,10 +61,8 @@ static void count_calls(SpWatch *watch, SpProfile *profile)
         totals.max_ns = sp_ticks_to_ns(latest->longest, scale);
         g_array_append_val(sp_profile_process(profile, 0)->totals, totals);
 
-        SpRegionCounts *counts = &g_array_index(watch->program.regions, SpRegionCounts, id);
-        counts->calls += totals.calls;
-        counts->total_ns = add_ns(counts->total_ns, totals.total_ns);
-        counts->exclusive_ns = add_ns(counts->exclusive_ns, totals.exclusive_ns);
+        sp_region_counts_add(&g_array_index(watch->program.regions, SpRegionCounts, id),
+                             &(SpRegionCounts){.calls = totals.calls, .total_ns = totals.total_ns, .exclusive_ns = totals.exclusive_ns});
     }
 }
 

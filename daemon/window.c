@@ -69,7 +69,7 @@ static void end_run(SpWindow *window)
     process->end_ns = run->to_ns;
     process->running = run->flags & SP_SLICE_RUNNING;
     process->complete = run->status.flags & SP_STATUS_FINALIZED;
-    process->has_samples = process->has_stacks = true;
+    process->is_window = process->has_samples = process->has_stacks = true;
     process->status = run->status;
     process->lost_samples = run->lost_samples;
     close_gaps(process->totals);
@@ -146,6 +146,15 @@ void sp_window_add_all(SpWindow *window, const GPtrArray *slices)
     for (guint i = 0; i < slices->len; i++)
         sp_window_add(window, g_bytes_get_data(slices->pdata[i], NULL),
                       g_bytes_get_size(slices->pdata[i]));
+}
+
+void sp_window_tell_state(SpWindow *window, guint64 run_id, bool runs, bool has_finalized)
+{
+    SpSliceHeader *run = &window->run;
+    if (!window->has_run || run->run_id != run_id)
+        return;
+    run->flags = (run->flags & ~(guint32)SP_SLICE_RUNNING) | (runs ? SP_SLICE_RUNNING : 0);
+    run->status.flags |= has_finalized ? SP_STATUS_FINALIZED : 0;
 }
 
 SpPeriod sp_window_covered(const SpWindow *window)

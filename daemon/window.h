@@ -32,6 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpWindow, sp_window_free)
 void sp_window_add(SpWindow *window, const void *slice, gsize size);
 /* The same for an array of GBytes. */
 void sp_window_add_all(SpWindow *window, const GPtrArray *slices);
+/* After a run's slices, which know only how it stood at their own time. */
+void sp_window_tell_state(SpWindow *window, guint64 run_id, bool runs, bool has_finalized);
 /* From the start of the first slice taken to the end of the last; zeros if there was none. */
 SpPeriod sp_window_covered(const SpWindow *window);
 

@@ -119,6 +119,7 @@ typedef struct {
     gint64 start_unix_ns;               /* the same instant as start_ns; 0 if unknown */
     bool complete;                      /* it finalized, and its file is whole */
     bool running;
+    bool is_window;              /* a stretch of a run, which has totals and no single calls */
     bool lacks_end;              /* it never finalized, and what its live file held is not here */
     bool has_calls, has_samples; /* the input is of a kind that holds them */
     bool has_stacks, has_sample_times; /* false for a plain .sps */
@@ -179,6 +180,11 @@ static inline bool sp_process_may_lack_calls(const SpProcess *process)
     const guint32 lossy = SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED;
     guint32 flags = process->status.flags & (SP_STATUS_FINALIZED | lossy);
     return process->totals->len && !(process->complete && flags == SP_STATUS_FINALIZED);
+}
+
+static inline bool sp_profile_is_window(const SpProfile *profile)
+{
+    return profile->processes->len && sp_profile_process(profile, 0)->is_window;
 }
 
 SpProfile *sp_profile_new(void);

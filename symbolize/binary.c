@@ -93,6 +93,14 @@ bool sp_module_has_identity(const SpModule *module)
     return module->build_id || module->file_size;
 }
 
+char *sp_module_identity_new(const SpModule *module)
+{
+    return module->build_id
+               ? g_strdup(module->build_id)
+               : g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s", module->file_size,
+                                 module->file_mtime_ns, module->path);
+}
+
 /* A journal keeps only the start of an overlong build id. */
 static bool is_same_build(const char *recorded, const char *found)
 {

@@ -28,6 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpBinary, sp_binary_free)
 bool sp_module_is_vdso(const SpModule *module);
 /* Whether the profile says enough to tell a rebuilt file. A plain .sps does not. */
 bool sp_module_has_identity(const SpModule *module);
+/* A text that tells its builds apart. */
+char *sp_module_identity_new(const SpModule *module);
 bool sp_binary_has_lines(const SpBinary *binary);
 /* False for the addresses that linkers give to the functions they discard. */
 bool sp_binary_has_code_at(const SpBinary *binary, guint64 address);

@@ -11,21 +11,28 @@ struct SpSymbolizer {
     SpSymbolizerKind kind;
     char **debug_dirs;
     SpProgressFunc progress;
-    GHashTable *kept; /* from the identity of a module to its SpResolver; NULL if none are kept */
+    GHashTable *kept; /* from the identity of a module to its Kept; NULL if none are kept */
+    GMutex lock;      /* of that table, and of each entry's users and time */
 };
+
+/* Each has its own lock, so a large module holds up only those who need it. */
+typedef struct {
+    GMutex lock;
+    SpResolver *resolver; /* NULL until its binary has been found */
+    guint users;
+    gint64 used_us;
+} Kept;
 
 /* The work on one module. Its thread writes to nothing else. */
 typedef struct {
     guint32 module;
     SpAnswers *answers;
-    char *identity;
-    SpResolver *resolver;
     gint64 modified_ns; /* of the binary */
     GError *not_found, *failure;
 } Job;
 
 typedef struct {
-    const SpSymbolizer *symbolizer;
+    SpSymbolizer *symbolizer;
     const char *llvm;
     const GPtrArray *jobs;
 } Run;
@@ -34,36 +41,23 @@ static void job_free(void *data)
 {
     Job *job = data;
     sp_answers_free(job->answers);
-    g_free(job->identity);
-    g_clear_pointer(&job->resolver, sp_resolver_free);
     g_clear_error(&job->not_found);
     g_clear_error(&job->failure);
     g_free(job);
 }
 
-static Job *job_new(SpSymbolizer *symbolizer, const SpProfile *profile, guint32 index)
+static Job *job_new(const SpProfile *profile, guint32 index)
 {
     const SpModule *module = sp_profile_module(profile, index);
     Job *job = g_new0(Job, 1);
     job->module = index;
     job->answers = sp_answers_new(module);
-    job->identity = module->build_id
-                        ? g_strdup(module->build_id)
-                        : g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s",
-                                          module->file_size, module->file_mtime_ns, module->path);
-    void *key, *resolver;
-    if (symbolizer->kept &&
-        g_hash_table_lookup_extended(symbolizer->kept, job->identity, &key, &resolver)) {
-        g_hash_table_steal(symbolizer->kept, key);
-        g_free(key);
-        job->resolver = resolver;
-    }
     return job;
 }
 
 static const SpFrame unknown_frame = {.function = SP_UNKNOWN, .file = SP_UNKNOWN};
 
-static GPtrArray *jobs_new(SpSymbolizer *symbolizer, SpProfile *profile)
+static GPtrArray *jobs_new(SpProfile *profile)
 {
     GPtrArray *jobs = g_ptr_array_new_with_free_func(job_free);
     g_autofree Job **by_module = g_new0(Job *, profile->modules->len);
@@ -77,7 +71,7 @@ static GPtrArray *jobs_new(SpSymbolizer *symbolizer, SpProfile *profile)
         }
         Job **job = &by_module[location->module];
         if (!*job) {
-            *job = job_new(symbolizer, profile, location->module);
+            *job = job_new(profile, location->module);
             g_ptr_array_add(jobs, *job);
         }
         SpQuery query = {.address = location->address, .location = i};
@@ -86,24 +80,62 @@ static GPtrArray *jobs_new(SpSymbolizer *symbolizer, SpProfile *profile)
     return jobs;
 }
 
+static void answer(const Run *run, Job *job, SpResolver **resolver)
+{
+    if (!*resolver) {
+        SpBinary *binary =
+            sp_binary_new(job->answers->module, (const char *const *)run->symbolizer->debug_dirs,
+                          run->symbolizer->kept != NULL, &job->not_found);
+        *resolver = binary ? sp_resolver_new(binary, run->llvm) : NULL;
+    }
+    if (*resolver) {
+        const SpElfFile *code = sp_resolver_binary(*resolver)->code;
+        job->modified_ns = code ? sp_modified_ns(&code->status) : 0;
+        sp_resolver_answer(*resolver, job->answers, &job->failure);
+    }
+}
+
+static void kept_free(void *entry)
+{
+    Kept *kept = entry;
+    g_clear_pointer(&kept->resolver, sp_resolver_free);
+    g_mutex_clear(&kept->lock);
+    g_free(kept);
+}
+
+static void answer_from_kept(const Run *run, Job *job)
+{
+    SpSymbolizer *symbolizer = run->symbolizer;
+    g_autofree char *identity = sp_module_identity_new(job->answers->module);
+    g_mutex_lock(&symbolizer->lock);
+    Kept *kept = g_hash_table_lookup(symbolizer->kept, identity);
+    if (!kept) {
+        kept = g_new0(Kept, 1);
+        g_mutex_init(&kept->lock);
+        g_hash_table_insert(symbolizer->kept, g_steal_pointer(&identity), kept);
+    }
+    kept->users++;
+    g_mutex_unlock(&symbolizer->lock);
+
+    g_mutex_lock(&kept->lock);
+    answer(run, job, &kept->resolver);
+    g_mutex_unlock(&kept->lock);
+
+    g_mutex_lock(&symbolizer->lock);
+    kept->users--;
+    kept->used_us = g_get_monotonic_time();
+    g_mutex_unlock(&symbolizer->lock);
+}
+
 static void run_job(void *user, guint index)
 {
     const Run *run = user;
-    Job *job = run->jobs->pdata[index];
-    bool keep = run->symbolizer->kept != NULL;
-    if (!job->resolver) {
-        SpBinary *binary =
-            sp_binary_new(job->answers->module, (const char *const *)run->symbolizer->debug_dirs,
-                          keep, &job->not_found);
-        job->resolver = binary ? sp_resolver_new(binary, run->llvm) : NULL;
-    }
-    if (job->resolver) {
-        const SpElfFile *code = sp_resolver_binary(job->resolver)->code;
-        job->modified_ns = code ? sp_modified_ns(&code->status) : 0;
-        sp_resolver_answer(job->resolver, job->answers, &job->failure);
-    }
-    if (!keep)
-        g_clear_pointer(&job->resolver, sp_resolver_free);
+    SpResolver *resolver = NULL;
+    if (run->symbolizer->kept)
+        answer_from_kept(run, run->jobs->pdata[index]);
+    else
+        answer(run, run->jobs->pdata[index], &resolver);
+    g_clear_pointer(&resolver, sp_resolver_free);
 }
 
 static void store_frames(SpProfile *profile, const SpAnswers *answers)
@@ -147,7 +179,7 @@ bool sp_symbolizer_run(SpSymbolizer *symbolizer, SpProfile *profile, GError **er
     g_autofree char *llvm = NULL;
     if (symbolizer->kind == SP_SYMBOLIZER_LLVM && !(llvm = sp_llvm_find_program(error)))
         return false;
-    g_autoptr(GPtrArray) jobs = jobs_new(symbolizer, profile);
+    g_autoptr(GPtrArray) jobs = jobs_new(profile);
     if (!jobs->len)
         return true;
     Run run = {symbolizer, llvm, jobs};
@@ -159,9 +191,6 @@ bool sp_symbolizer_run(SpSymbolizer *symbolizer, SpProfile *profile, GError **er
             return false;
         }
         store_frames(profile, job->answers);
-        if (job->resolver)
-            g_hash_table_insert(symbolizer->kept, g_steal_pointer(&job->identity),
-                                g_steal_pointer(&job->resolver));
     }
     g_autofree double *shares = sp_shares_without_lines_new(profile);
     for (guint i = 0; i < jobs->len; i++) {
@@ -179,8 +208,9 @@ SpSymbolizer *sp_symbolizer_new(const SpSymbolizeOptions *options)
         .debug_dirs = g_strdupv((char **)options->debug_dirs),
         .progress = options->progress,
         .kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                      (GDestroyNotify)sp_resolver_free),
+                                      kept_free),
     };
+    g_mutex_init(&symbolizer->lock);
     return symbolizer;
 }
 
@@ -189,8 +219,23 @@ void sp_symbolizer_free(SpSymbolizer *symbolizer)
     if (!symbolizer)
         return;
     g_hash_table_unref(symbolizer->kept);
+    g_mutex_clear(&symbolizer->lock);
     g_strfreev(symbolizer->debug_dirs);
     g_free(symbolizer);
+}
+
+static gboolean is_idle(G_GNUC_UNUSED void *identity, void *entry, void *since_us)
+{
+    const Kept *kept = entry;
+    return !kept->users && kept->used_us < *(const gint64 *)since_us;
+}
+
+void sp_symbolizer_forget_idle(SpSymbolizer *symbolizer, gint64 idle_ns)
+{
+    gint64 since_us = g_get_monotonic_time() - idle_ns / 1000;
+    g_mutex_lock(&symbolizer->lock);
+    g_hash_table_foreach_remove(symbolizer->kept, is_idle, &since_us);
+    g_mutex_unlock(&symbolizer->lock);
 }
 
 typedef struct {
@@ -207,7 +252,7 @@ static void wire_result(void *user, SpWire *wire)
 
 bool sp_symbolize(SpProfile *profile, const SpSymbolizeOptions *options, GError **error)
 {
-    SpSymbolizer once = {options->kind, (char **)options->debug_dirs, options->progress, NULL};
+    SpSymbolizer once = {.kind = options->kind, .debug_dirs = (char **)options->debug_dirs, .progress = options->progress};
     Result result = {profile, NULL};
     if (sp_team_leads())
         sp_symbolizer_run(&once, profile, &result.error);

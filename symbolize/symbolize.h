@@ -26,8 +26,8 @@ char *sp_symbolize_find_binary(const SpModule *module, const SpSymbolizeOptions 
 char *sp_module_build_new(const SpModule *module);
 
 /* For callers that symbolize again and again. It keeps a private copy of each module it has read,
- * so the libdw back end stays right when the file is rebuilt, overwritten or deleted. One thread
- * may use it at a time. */
+ * so the libdw back end stays right when the file is rebuilt, overwritten or deleted. Several
+ * threads may use it at once. */
 typedef struct SpSymbolizer SpSymbolizer;
 
 SpSymbolizer *sp_symbolizer_new(const SpSymbolizeOptions *options);
@@ -36,5 +36,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpSymbolizer, sp_symbolizer_free)
 
 /* As sp_symbolize, for any profile. */
 bool sp_symbolizer_run(SpSymbolizer *symbolizer, SpProfile *profile, GError **error);
+/* Frees the copies that have not been used for that long. */
+void sp_symbolizer_forget_idle(SpSymbolizer *symbolizer, gint64 idle_ns);
 
 #endif

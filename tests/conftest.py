@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from daemons import SERVICE, Stage
 from harness import Workspace
 
 
@@ -23,6 +24,18 @@ def work(tmp_path):
 def module_work(tmp_path_factory):
     """The same for a whole file of tests, to build a program once."""
     yield from workspace(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture(scope="session")
+def service_program(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("service"), Path()).build(SERVICE)
+
+
+@pytest.fixture
+def stage(work, service_program):
+    """Starts daemons, and programs for them to watch."""
+    with Stage(work, service_program) as made:
+        yield made
 
 
 @pytest.fixture(params=["gcc", "clang"])

@@ -84,7 +84,11 @@ static void add_flat_rows(SpHtmlReport *report, const Layout *layout, json_t *ro
                            *sp_timings_region(report->timings, index_at(regions, i))};
         json_array_append_new(rows, row_json(report, layout, &path));
     }
-    sp_html_note(report, "The input holds totals only, so the nesting is not known.");
+    if (sp_profile_is_window(report->profile))
+        sp_html_note(report, "A call counts in the window in which it ends. The shortest and the "
+                             "longest call are those of the run so far.");
+    else
+        sp_html_note(report, "The input holds totals only, so the nesting is not known.");
 }
 
 json_t *sp_html_tree(SpHtmlReport *report)

@@ -7,9 +7,11 @@
  *   calls N         make N calls of the region "tick"
  *   regions N       make one call each of N regions
  *   name TEXT       make one call of the region of that name
+ *   marked FILE     make one call of a region that says it is marked in that file
  *   thread          do 50 ms of work in a thread of its own
  *   context         make a second context
  *   reset           forget everything so far
+ *   again           execute itself anew, which gives another program the same pid
  *   end             finalize and exit, as the end of stdin does
  */
 #define _GNU_SOURCE
@@ -21,6 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static volatile double sink = 1;
 
@@ -88,6 +91,10 @@ static void obey(const char *order, const char *argument)
         call("tick", atol(argument));
     if (!strcmp(order, "name"))
         call(argument, 1);
+    if (!strcmp(order, "marked")) {
+        sp_region_at("marked", argument, 1);
+        call("marked", 1);
+    }
     for (int i = 0; !strcmp(order, "regions") && i < atoi(argument); i++)
         call((snprintf(name, sizeof name, "region %d", i), name), 1);
     if (!strcmp(order, "thread") && pthread_create(&thread, NULL, help, NULL) == 0)
@@ -111,6 +118,8 @@ int main(int argc, char **argv)
         obey(order, argument ? argument : "");
         printf("done\n");
         fflush(stdout);
+        if (!strcmp(order, "again"))
+            execv(argv[0], argv);
         if (!strcmp(order, "first") || !strcmp(order, "second"))
             serve(order[0] == 'f' ? first : second);
     }

@@ -1,0 +1,36 @@
+/* One run that the daemon knows: its watch while it lasts, and a summary that can be read without
+ * waiting for a poll. Any thread may call these. */
+#ifndef SP_DAEMON_KNOWN_RUN_H
+#define SP_DAEMON_KNOWN_RUN_H
+
+#include "daemon/registry.h"
+
+typedef struct SpKnownRun SpKnownRun;
+
+/* Takes the watch. */
+SpKnownRun *sp_known_run_new(SpWatch *watch);
+/* From its last slice in the history. NULL if that is damaged. */
+SpKnownRun *sp_known_run_new_ended(const void *slice, gsize size);
+SpKnownRun *sp_known_run_ref(SpKnownRun *run);
+void sp_known_run_unref(SpKnownRun *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpKnownRun, sp_known_run_unref)
+
+/* It stays in place for as long as the run, to be the key of a table. */
+const guint64 *sp_known_run_id(const SpKnownRun *run);
+void sp_known_run_summarize(SpKnownRun *run, bool with_regions, SpRunSummary *summary);
+void sp_run_summary_clear(void *summary);
+
+/* What a poll leaves to be done. The caller frees what is not NULL. */
+typedef struct {
+    int write_error;
+    GPtrArray *to_resolve; /* GBytes: slices whose binaries and sources are to be kept */
+    bool has_ended;
+    char *live_path, *journal_path; /* of a program that died */
+} SpPollResult;
+
+/* Polls unless the last poll is younger than that, and appends the slices to the history. */
+SpPollResult sp_known_run_poll(SpKnownRun *run, gint64 max_age_ns, SpHistory *history);
+/* GBytes: the slices that are in memory. */
+GPtrArray *sp_known_run_slices(SpKnownRun *run);
+
+#endif

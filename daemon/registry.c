@@ -1,0 +1,323 @@
+#include "daemon/registry.h"
+
+#include "daemon/known_run.h"
+#include "daemon/live_files.h"
+#include "daemon/recovery.h"
+
+/* A program is found within a tick, and polled about once a second, or when a client asks. */
+#define TICK_NS (250 * SP_MILLISECOND)
+#define POLL_NS (900 * SP_MILLISECOND)
+#define FRESH_NS (200 * SP_MILLISECOND)
+enum { TICKS_A_TIDYING = 20, TIDYINGS_A_SWEEP = 12, LONGEST_RETRY = 64, MOST_WAITING_JOBS = 1024 };
+
+/* A name in the folder of live files. One that is no live file may be one that is being made. */
+typedef struct {
+    guint64 seen_at, retry_at, tries;
+} Sighting;
+
+struct SpRegistry {
+    SpHistory *history;
+    SpDebugStore *store;
+    SpSayFunc say;
+    GThread *poller;
+    GThreadPool *tidier, *resolver, *recoverer;
+    gint write_error;
+    guint64 tidyings; /* the tidier's */
+
+    GMutex search_lock; /* of these */
+    GHashTable *sightings;
+    guint64 searches;
+
+    GMutex lock; /* of these */
+    GCond stop_asked;
+    bool stops;
+    GHashTable *runs;    /* SpKnownRun by id */
+    GHashTable *watched; /* those of them that have a watch */
+};
+
+typedef struct {
+    guint64 run_id;
+    char *live_path, *journal_path;
+} Death;
+
+static void recover(void *job, void *user)
+{
+    SpRegistry *registry = user;
+    g_autofree Death *death = job;
+    g_autofree char *outcome =
+        sp_recover_dead_run(death->run_id, death->live_path, death->journal_path);
+    if (outcome)
+        registry->say("%s", outcome);
+    g_free(death->live_path);
+    g_free(death->journal_path);
+}
+
+static void resolve(void *job, void *user)
+{
+    SpRegistry *registry = user;
+    g_autoptr(GPtrArray) slices = job;
+    g_autoptr(SpWindow) window = sp_window_new((SpPeriod){0, SP_LATEST_NS});
+    sp_window_add_all(window, slices);
+    g_autoptr(SpProfile) profile = sp_window_take_profile(window);
+    sp_debug_store_resolve(registry->store, profile, NULL);
+}
+
+static gboolean is_forgotten(void *id, G_GNUC_UNUSED void *run, void *user)
+{
+    SpRegistry *registry = user;
+    return !g_hash_table_contains(registry->watched, id) &&
+           !sp_history_period(registry->history, *(guint64 *)id).to_ns;
+}
+
+static void tidy(G_GNUC_UNUSED void *job, void *user)
+{
+    SpRegistry *registry = user;
+    if (registry->tidyings++ % TIDYINGS_A_SWEEP == 0)
+        sp_debug_store_tidy(registry->store);
+    sp_history_tidy(registry->history, sp_debug_store_size(registry->store));
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&registry->lock);
+    g_hash_table_foreach_remove(registry->runs, is_forgotten, registry);
+}
+
+static void poll_run(SpRegistry *registry, SpKnownRun *run, gint64 max_age_ns)
+{
+    SpPollResult result = sp_known_run_poll(run, max_age_ns, registry->history);
+    if (result.write_error && g_atomic_int_get(&registry->write_error) != result.write_error) {
+        g_atomic_int_set(&registry->write_error, result.write_error);
+        registry->say("the history has gaps: cannot write it: %s", g_strerror(result.write_error));
+    }
+    if (result.to_resolve && g_thread_pool_unprocessed(registry->resolver) < MOST_WAITING_JOBS)
+        g_thread_pool_push(registry->resolver, g_steal_pointer(&result.to_resolve), NULL);
+    g_clear_pointer(&result.to_resolve, g_ptr_array_unref);
+    if (result.live_path) {
+        Death *death = g_new(Death, 1);
+        *death = (Death){*sp_known_run_id(run), result.live_path, result.journal_path};
+        g_thread_pool_push(registry->recoverer, death, NULL);
+    }
+    if (result.has_ended) {
+        g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&registry->lock);
+        g_hash_table_remove(registry->watched, sp_known_run_id(run));
+    }
+}
+
+static void add_run(GHashTable *table, SpKnownRun *run)
+{
+    g_hash_table_replace(table, (void *)sp_known_run_id(run), sp_known_run_ref(run));
+}
+
+/* The name must be the file's own, or a copy could pass for the program's death. */
+static bool start_watching(SpRegistry *registry, const char *path)
+{
+    const char *name = strrchr(path, '/') + 1, *dash = strchr(name, '-');
+    guint64 id = dash ? g_ascii_strtoull(dash + 1, NULL, 10) : 0;
+    g_autoptr(SpWatch) watch =
+        sp_watch_new(path, sp_history_period(registry->history, id).to_ns, NULL);
+    if (!watch)
+        return false;
+    const SpProgram *program = sp_watch_program(watch);
+    g_autofree char *proper =
+        g_strdup_printf("%d-%" G_GUINT64_FORMAT SP_LIVE_SUFFIX, program->pid, program->run_id);
+    if (strcmp(name, proper) != 0)
+        return false;
+    g_autoptr(SpKnownRun) run = sp_known_run_new(g_steal_pointer(&watch));
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&registry->lock);
+    if (!g_hash_table_contains(registry->watched, &id)) {
+        add_run(registry->runs, run);
+        add_run(registry->watched, run);
+    }
+    return true;
+}
+
+static gboolean is_gone(G_GNUC_UNUSED void *path, void *sighting, void *registry)
+{
+    return ((Sighting *)sighting)->seen_at != ((SpRegistry *)registry)->searches;
+}
+
+static void search(SpRegistry *registry)
+{
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&registry->search_lock);
+    guint64 now = ++registry->searches;
+    g_autoptr(GPtrArray) paths = sp_live_files_list();
+    for (guint i = 0; i < paths->len; i++) {
+        Sighting *sighting = g_hash_table_lookup(registry->sightings, paths->pdata[i]);
+        if (!sighting) {
+            sighting = g_new0(Sighting, 1);
+            g_hash_table_insert(registry->sightings, g_strdup(paths->pdata[i]), sighting);
+        }
+        sighting->seen_at = now;
+        if (now < sighting->retry_at)
+            continue;
+        sighting->tries++;
+        sighting->retry_at = start_watching(registry, paths->pdata[i])
+                                 ? G_MAXUINT64
+                                 : now + MIN(sighting->tries, LONGEST_RETRY);
+    }
+    g_hash_table_foreach_remove(registry->sightings, is_gone, registry);
+}
+
+static GPtrArray *runs_of(SpRegistry *registry, GHashTable *table)
+{
+    GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)sp_known_run_unref);
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&registry->lock);
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, table);
+    for (void *run; g_hash_table_iter_next(&entries, NULL, &run);)
+        g_ptr_array_add(runs, sp_known_run_ref(run));
+    return runs;
+}
+
+static void poll_all(SpRegistry *registry, gint64 max_age_ns)
+{
+    g_autoptr(GPtrArray) runs = runs_of(registry, registry->watched);
+    for (guint i = 0; i < runs->len; i++)
+        poll_run(registry, runs->pdata[i], max_age_ns);
+}
+
+/* False if it is time to stop. */
+static bool wait_a_tick(SpRegistry *registry)
+{
+    gint64 end_us = g_get_monotonic_time() + TICK_NS / 1000;
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&registry->lock);
+    while (!registry->stops && g_cond_wait_until(&registry->stop_asked, &registry->lock, end_us))
+        continue;
+    return !registry->stops;
+}
+
+static void *keep_polling(void *user)
+{
+    SpRegistry *registry = user;
+    guint64 tick = 0;
+    do {
+        search(registry);
+        poll_all(registry, POLL_NS);
+        if (tick++ % TICKS_A_TIDYING == 0 && !g_thread_pool_unprocessed(registry->tidier))
+            g_thread_pool_push(registry->tidier, registry, NULL);
+    } while (wait_a_tick(registry));
+    poll_all(registry, 0);
+    return NULL;
+}
+
+static void remember_run(void *registry, const void *slice, gsize size)
+{
+    g_autoptr(SpKnownRun) run = sp_known_run_new_ended(slice, size);
+    if (run)
+        add_run(((SpRegistry *)registry)->runs, run);
+}
+
+static GHashTable *run_table_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
+                                 (GDestroyNotify)sp_known_run_unref);
+}
+
+SpRegistry *sp_registry_new(SpHistory *history, SpDebugStore *store, SpSayFunc say)
+{
+    SpRegistry *registry = g_new0(SpRegistry, 1);
+    registry->history = history;
+    registry->store = store;
+    registry->say = say;
+    g_mutex_init(&registry->search_lock);
+    g_mutex_init(&registry->lock);
+    g_cond_init(&registry->stop_asked);
+    registry->sightings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    registry->runs = run_table_new();
+    registry->watched = run_table_new();
+    sp_history_visit_runs(history, remember_run, registry);
+    registry->tidier = g_thread_pool_new(tidy, registry, 1, TRUE, NULL);
+    registry->resolver = g_thread_pool_new(resolve, registry, 2, TRUE, NULL);
+    registry->recoverer = g_thread_pool_new(recover, registry, 2, FALSE, NULL);
+    registry->poller = g_thread_new("poller", keep_polling, registry);
+    return registry;
+}
+
+void sp_registry_free(SpRegistry *registry)
+{
+    g_mutex_lock(&registry->lock);
+    registry->stops = true;
+    g_cond_signal(&registry->stop_asked);
+    g_mutex_unlock(&registry->lock);
+    g_thread_join(registry->poller);
+    GThreadPool *pools[] = {registry->tidier, registry->resolver, registry->recoverer};
+    for (gsize i = 0; i < G_N_ELEMENTS(pools); i++)
+        g_thread_pool_free(pools[i], FALSE, TRUE);
+    g_hash_table_unref(registry->sightings);
+    g_hash_table_unref(registry->watched);
+    g_hash_table_unref(registry->runs);
+    g_mutex_clear(&registry->search_lock);
+    g_mutex_clear(&registry->lock);
+    g_cond_clear(&registry->stop_asked);
+    g_free(registry);
+}
+
+static int compare_summaries(gconstpointer left, gconstpointer right)
+{
+    const SpRunSummary *a = left, *b = right;
+    bool runs = a->program.state == SP_PROGRAM_RUNNING;
+    if (runs != (b->program.state == SP_PROGRAM_RUNNING))
+        return runs ? -1 : 1;
+    if (runs && a->program.rank != b->program.rank)
+        return a->program.rank < b->program.rank ? -1 : 1;
+    gint64 first = runs ? a->program.start_unix_ns : b->period.to_ns;
+    gint64 second = runs ? b->program.start_unix_ns : a->period.to_ns;
+    return (first > second) - (first < second);
+}
+
+GArray *sp_registry_list(SpRegistry *registry, int pid, bool with_regions)
+{
+    search(registry);
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(SpRunSummary));
+    g_array_set_clear_func(list, sp_run_summary_clear);
+    g_autoptr(GPtrArray) runs = runs_of(registry, registry->runs);
+    for (guint i = 0; i < runs->len; i++) {
+        SpRunSummary summary;
+        sp_known_run_summarize(runs->pdata[i], with_regions, &summary);
+        SpPeriod stored = sp_history_period(registry->history, summary.program.run_id);
+        if (stored.to_ns && (!summary.period.to_ns || stored.from_ns < summary.period.from_ns ||
+                             summary.program.state != SP_PROGRAM_RUNNING))
+            summary.period = (SpPeriod){stored.from_ns, MAX(stored.to_ns, summary.period.to_ns)};
+        if (pid && summary.program.pid != pid)
+            sp_run_summary_clear(&summary);
+        else
+            g_array_append_val(list, summary);
+    }
+    g_array_sort(list, compare_summaries);
+    return list;
+}
+
+static SpKnownRun *find_run(SpRegistry *registry, guint64 run_id)
+{
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&registry->lock);
+    SpKnownRun *run = g_hash_table_lookup(registry->runs, &run_id);
+    return run ? sp_known_run_ref(run) : NULL;
+}
+
+SpPeriod sp_registry_refresh(SpRegistry *registry, guint64 run_id)
+{
+    g_autoptr(SpKnownRun) run = find_run(registry, run_id);
+    if (!run)
+        return (SpPeriod){0, 0};
+    poll_run(registry, run, FRESH_NS);
+    SpRunSummary summary;
+    sp_known_run_summarize(run, false, &summary);
+    sp_run_summary_clear(&summary);
+    return (SpPeriod){summary.last_slice_ns, summary.period.to_ns};
+}
+
+void sp_registry_fill(SpRegistry *registry, guint64 run_id, SpPeriod period, SpWindow *window)
+{
+    g_autoptr(SpKnownRun) run = find_run(registry, run_id);
+    if (!run)
+        return;
+    g_autoptr(GPtrArray) slices = sp_known_run_slices(run);
+    SpSliceHeader first;
+    if (!slices->len || !sp_slice_header_of(slices->pdata[0], &first) ||
+        first.from_ns > period.from_ns)
+        sp_history_fill(registry->history, run_id, period, window);
+    sp_window_add_all(window, slices);
+
+    SpRunSummary summary;
+    sp_known_run_summarize(run, false, &summary);
+    sp_window_tell_state(window, run_id, summary.program.state == SP_PROGRAM_RUNNING,
+                         summary.program.state == SP_PROGRAM_FINALIZED);
+    sp_run_summary_clear(&summary);
+}

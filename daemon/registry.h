@@ -1,0 +1,42 @@
+/* The programs that the daemon knows, running or ended. A thread of its own finds and polls them,
+ * and others tidy, keep debug information and recover. Any thread may call these. */
+#ifndef SP_DAEMON_REGISTRY_H
+#define SP_DAEMON_REGISTRY_H
+
+#include "daemon/debug_store.h"
+#include "daemon/history.h"
+#include "daemon/watch.h"
+
+/* A summary tells this many regions apart, the first that the program made, so that each keeps its
+ * entry for good. */
+#define SP_SUMMARY_REGIONS 100
+#define SP_OTHER_REGIONS_NAME "(other regions)"
+
+/* Tells the user something, in one line. */
+typedef void (*SpSayFunc)(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+typedef struct SpRegistry SpRegistry;
+
+/* The history and the store must outlive it. */
+SpRegistry *sp_registry_new(SpHistory *history, SpDebugStore *store, SpSayFunc say);
+/* Polls once more, and waits for the work in progress. */
+void sp_registry_free(SpRegistry *registry);
+
+/* A copy of what is known of a run. Its program has no paths, and a run known from the history
+ * alone has no counts. */
+typedef struct {
+    SpProgram program;
+    SpPeriod period; /* from its first slice that is left to its last */
+    gint64 last_slice_ns; /* where that begins */
+} SpRunSummary;
+
+/* SpRunSummary: the running by rank and age, then the ended, the latest first. With a pid other
+ * than 0, only its. It looks for new programs first, but waits for no poll. */
+GArray *sp_registry_list(SpRegistry *registry, int pid, bool with_regions);
+
+/* Brings a run up to date, and returns the period of its last slice; zeros if it is unknown. */
+SpPeriod sp_registry_refresh(SpRegistry *registry, guint64 run_id);
+/* Adds the run's slices to a window of that period. */
+void sp_registry_fill(SpRegistry *registry, guint64 run_id, SpPeriod period, SpWindow *window);
+
+#endif

@@ -1,0 +1,18 @@
+/* The daemon's private folder, which one daemon has at a time, and its token. */
+#ifndef SP_DAEMON_STATE_FOLDER_H
+#define SP_DAEMON_STATE_FOLDER_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* $XDG_STATE_HOME/scope-profiler/HOST, since the nodes of a cluster share their homes. */
+char *sp_state_folder_default(void);
+/* Makes the folder if need be. Returns the descriptor that holds its lock, or -1. */
+int sp_state_folder_lock(const char *folder, GError **error);
+/* The token of earlier starts, so that links stay good; a new one if others could read that. */
+char *sp_state_folder_token(const char *folder, GError **error);
+
+/* Writes a file of mode 0600, whole or not at all, and makes its folders. 0 or an errno value. */
+int sp_write_private_file(const char *path, const void *bytes, gsize size);
+
+#endif

@@ -1,0 +1,111 @@
+"""The daemon's real clients: pprof, Prometheus and a browser."""
+
+import json
+import re
+import shutil
+import socket
+import subprocess
+import urllib.request
+from urllib.parse import quote
+
+from browser import chromium, tab  # noqa: F401
+from daemons import FIRST, SECOND, eventually
+from harness import need, run
+from playwright.sync_api import expect
+
+AWKWARD = '<img src=x onerror=alert(1)>"\\é'
+
+
+def test_go_tool_pprof_fetches_a_window(stage, work):
+    go = shutil.which("go", path="/usr/bin") or "go"
+    need(go)
+    daemon, service = stage.daemon(), stage.service()
+    service.do("work 100")
+    address = f"{daemon.origin}/api/v1/processes/{service.pid}/pprof?seconds=600"
+    command = ["env", "-u", "GOROOT", go, "tool", "pprof", "-top", "-lines"]
+    done = work.run(*command, f"{address}&token={daemon.token}", PPROF_TMPDIR=work.path)
+    hottest = done.stdout.partition("cum%\n")[2].splitlines()[0]
+    assert re.search(rf"first .*service\.c:{FIRST}\b", hottest)
+
+
+def test_prometheus_scrapes_bounded_series(stage, work):
+    need("prometheus", "promtool")
+    daemon, service = stage.daemon(), stage.service()
+    long_names = [f"name {'n' * 200}{end}" for end in "ab"]
+    service.do("calls 41", "work 50", f"name {AWKWARD}", "name (no region)", *long_names)
+    service.do("regions 500")
+    eventually(lambda: daemon.metric("region_calls_total") == 546)
+    run("promtool", "check", "metrics", input=daemon.metrics())
+
+    job = {
+        "job_name": "daemon",
+        "scrape_interval": "1s",
+        "authorization": {"credentials_file": str(daemon.state / "token")},
+        "static_configs": [{"targets": [f"127.0.0.1:{daemon.port}"]}],
+    }
+    (work.path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
+    # Holding the port, as Prometheus may too, keeps other tests from being given it.
+    holder = stage.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    address = f"127.0.0.1:{holder.getsockname()[1]}"
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=warn"]
+    server = subprocess.Popen(["prometheus", *flags, f"--web.listen-address={address}"], cwd=work.path)
+    stage.callback(server.wait)
+    stage.callback(server.kill)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def query(text):
+        assert server.poll() is None
+        try:
+            with direct.open(f"http://{address}/api/v1/query?query={quote(text)}") as reply:
+                results = json.load(reply)["data"]["result"]
+        except OSError:
+            return {}
+        return {entry["metric"].get("region"): float(entry["value"][1]) for entry in results}
+
+    calls = eventually(lambda: query(f'scope_profiler_region_calls_total{{pid="{service.pid}"}}'))
+    assert (calls["tick"], calls[AWKWARD], calls["(no region)"]) == (41, 1, 1)
+    assert (len(calls), sum(calls.values()), calls["(other regions)"]) == (101, 546, 406)
+    assert query("scope_profiler_region_seconds_total")["work"] >= 0.049
+    assert query("scope_profiler_region_sampled_seconds_total")["work"] > 0
+    assert query("scope_profiler_lost_samples_total") == {None: 0}
+
+
+def test_the_page_follows_programs_and_windows(stage, tab):  # noqa: F811
+    daemon, page = stage.daemon(), tab.page
+    page.goto(daemon.link)
+    expect(page.locator("main")).to_contain_text("No profiled program is running")
+    service = stage.service()
+    service.do(f"name {AWKWARD}", "work 400")
+    hottest = page.locator("#lines .line").first
+    page.get_by_label("Window").select_option(label="All history")
+    expect(hottest).to_contain_text(f"service.c:{FIRST}")
+    expect(page.locator("#regions")).to_contain_text(AWKWARD)
+    expect(page.get_by_label("Program")).to_contain_text(f"{service.pid} service")
+
+    hottest.click()
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    earlier = eventually(lambda: daemon.lines(service.pid)["window"]["to"])
+    service.do("second")
+    page.get_by_label("Window").select_option(label="2 seconds")
+    expect(hottest).to_contain_text(f"service.c:{SECOND}")
+    eventually(lambda: daemon.lines(service.pid)["window"]["to"] > earlier + 4)
+    service.end()
+    eventually(lambda: daemon.api()["ended"])
+
+    page.get_by_label("Comparison", exact=True).select_option("before")
+    expect(page.locator("#changes")).to_contain_text(f"service.c:{SECOND}")
+    page.reload()
+    expect(page.locator("#changes")).to_contain_text("serve")
+    page.goto(f"{daemon.link}&seconds=3600&to={int(earlier) + 1}&compare=")
+    expect(page.locator("#regions")).to_contain_text("work")
+    expect(page.get_by_label("End at")).to_be_visible()
+
+    other = stage.service(rank=1)
+    other.do("name elsewhere")
+    page.get_by_label("End", exact=True).select_option("")
+    run_id = daemon.api()["processes"][0]["run"]
+    page.get_by_label("Program").select_option(run_id)
+    expect(page.locator("#regions")).to_contain_text("elsewhere")
+    assert all(address.startswith(daemon.origin) for address in tab.requests)
