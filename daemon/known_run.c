@@ -2,6 +2,8 @@
 
 /* Code is looked at for new binaries and sources after 1, 2, 4... slices, and then at this pace. */
 enum { LONGEST_WAIT = 64, SLICES_LOOKED_AT = 8 };
+/* Eager clients share polls, rather than fill the history with slivers. */
+enum { SHORTEST_SLICE_US = 100000 };
 
 struct SpKnownRun {
     gint references;
@@ -195,11 +197,14 @@ static guint64 count_samples(const SpProgram *program)
 SpPollResult sp_known_run_poll(SpKnownRun *run, gint64 max_age_ns, SpHistory *history)
 {
     SpPollResult result = {0};
+    gint64 fresh_us = g_get_monotonic_time() - max_age_ns / 1000;
     g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&run->poll_lock);
-    gint64 now_us = g_get_monotonic_time();
-    if (!run->watch || (run->polled_us && (now_us - run->polled_us) * 1000 < max_age_ns))
+    if (!run->watch || (run->polled_us && run->polled_us >= fresh_us))
         return result;
-    run->polled_us = now_us;
+    gint64 wait_us = run->polled_us + SHORTEST_SLICE_US - g_get_monotonic_time();
+    if (wait_us > 0)
+        g_usleep((gulong)wait_us);
+    run->polled_us = g_get_monotonic_time();
     const SpProgram *program = sp_watch_program(run->watch);
     guint64 samples_before = count_samples(program);
     g_autoptr(GPtrArray) made = last_slices(run->watch, sp_watch_poll(run->watch));

@@ -7,7 +7,6 @@
 /* A program is found within a tick, and polled about once a second, or when a client asks. */
 #define TICK_NS (250 * SP_MILLISECOND)
 #define POLL_NS (900 * SP_MILLISECOND)
-#define FRESH_NS (200 * SP_MILLISECOND)
 enum { TICKS_A_TIDYING = 20, TIDYINGS_A_SWEEP = 12, LONGEST_RETRY = 64, MOST_WAITING_JOBS = 1024 };
 
 /* A name in the folder of live files. One that is no live file may be one that is being made. */
@@ -296,7 +295,7 @@ SpPeriod sp_registry_refresh(SpRegistry *registry, guint64 run_id)
     g_autoptr(SpKnownRun) run = find_run(registry, run_id);
     if (!run)
         return (SpPeriod){0, 0};
-    poll_run(registry, run, FRESH_NS);
+    poll_run(registry, run, 0);
     SpRunSummary summary;
     sp_known_run_summarize(run, false, &summary);
     sp_run_summary_clear(&summary);

@@ -16,7 +16,8 @@
 #include <signal.h>
 
 /* Requests about one program wait for the same things, so they get only a part of the threads. */
-enum { MOST_JOBS = 48, MOST_JOBS_ALIKE = 12, MOST_HEADER_BYTES = 16384, BACKLOG = 128 };
+enum { MOST_JOBS = 96, MOST_JOBS_ALIKE = 32, MOST_STARTED_ALIKE = 3 };
+enum { MOST_HEADER_BYTES = 16384, BACKLOG = 128 };
 
 struct SpServer {
     struct event_base *base;
@@ -36,7 +37,8 @@ struct SpServer {
 typedef struct {
     struct evhttp_request *http;
     SpRequest request;
-    char *subject; /* the path without its last part */
+    char *subject; /* the path, or for a view that of its program */
+    bool has_started;
     SpReply reply;
 } Job;
 
@@ -103,14 +105,36 @@ static void work(void *data, void *user)
     event_active(server->job_done, 0, 0);
 }
 
+static guint count_alike(const SpServer *server, const Job *job, bool started_only)
+{
+    guint count = 0;
+    for (guint i = 0; i < server->jobs->len; i++) {
+        const Job *other = server->jobs->pdata[i];
+        count += (other->has_started || !started_only) && strcmp(other->subject, job->subject) == 0;
+    }
+    return count;
+}
+
+static void start_jobs(SpServer *server)
+{
+    for (guint i = 0; server->workers && i < server->jobs->len; i++) {
+        Job *job = server->jobs->pdata[i];
+        if (job->has_started || count_alike(server, job, true) >= MOST_STARTED_ALIKE)
+            continue;
+        job->has_started = true;
+        g_thread_pool_push(server->workers, job, NULL);
+    }
+}
+
 static void on_job_done(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *user)
 {
     SpServer *server = user;
     for (Job *job; (job = g_async_queue_try_pop(server->finished));) {
         send_reply(server, job->http, job->reply);
-        g_ptr_array_remove_fast(server->jobs, job);
+        g_ptr_array_remove(server->jobs, job);
         job_free(job);
     }
+    start_jobs(server);
 }
 
 /* False if the query makes no sense. */
@@ -121,7 +145,8 @@ static bool parse(struct evhttp_request *http, Job *job)
     job->http = http;
     job->request = (SpRequest){g_strdup(path ? path : ""),
                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    job->subject = g_path_get_dirname(job->request.path);
+    bool is_top = strrchr(job->request.path, '/') == job->request.path;
+    job->subject = is_top ? g_strdup(job->request.path) : g_path_get_dirname(job->request.path);
     struct evkeyvalq pairs;
     if (evhttp_parse_query_str(query ? query : "", &pairs) != 0)
         return false;
@@ -129,14 +154,6 @@ static bool parse(struct evhttp_request *http, Job *job)
         g_hash_table_replace(job->request.query, g_strdup(pair->key), g_strdup(pair->value));
     evhttp_clear_headers(&pairs);
     return true;
-}
-
-static bool is_busy(const SpServer *server, const Job *job)
-{
-    guint alike = 0;
-    for (guint i = 0; i < server->jobs->len; i++)
-        alike += strcmp(((const Job *)server->jobs->pdata[i])->subject, job->subject) == 0;
-    return server->jobs->len >= MOST_JOBS || alike >= MOST_JOBS_ALIKE;
 }
 
 /* A status of 0 lets it in. */
@@ -154,7 +171,7 @@ static SpReply screen(const SpServer *server, struct evhttp_request *http, Job *
         return sp_reply_error(405, "only GET is served");
     if (!is_sound)
         return sp_reply_error(400, "the query is not of the form name=value&name=value");
-    if (is_busy(server, job))
+    if (server->jobs->len >= MOST_JOBS || count_alike(server, job, false) >= MOST_JOBS_ALIKE)
         return sp_reply_error(503, "too many requests are being answered; try again");
     return (SpReply){0};
 }
@@ -173,7 +190,7 @@ static void on_request(struct evhttp_request *http, void *user)
     }
     sp_connections_advance(server->connections, http, SP_STAGE_WAITING);
     g_ptr_array_add(server->jobs, job);
-    g_thread_pool_push(server->workers, job, NULL);
+    start_jobs(server);
 }
 
 static void on_stop_signal(G_GNUC_UNUSED evutil_socket_t number, G_GNUC_UNUSED short what,
@@ -276,6 +293,11 @@ void sp_server_run(SpServer *server, const char *token, SpAnswerFunc answer, voi
     /* From here on, a second signal ends the process at once. */
     for (gsize i = 0; i < G_N_ELEMENTS(server->stop_signals); i++)
         event_del(server->stop_signals[i]);
-    g_thread_pool_free(server->workers, FALSE, TRUE);
+    g_thread_pool_free(g_steal_pointer(&server->workers), FALSE, TRUE);
     on_job_done(-1, 0, server);
+    for (guint i = 0; i < server->jobs->len; i++) {
+        Job *job = server->jobs->pdata[i];
+        send_reply(server, job->http, sp_reply_error(503, "the daemon is stopping"));
+        job_free(job);
+    }
 }

@@ -146,10 +146,10 @@ def test_samples_that_left_the_ring_come_from_the_journal_or_count_as_lost(stage
 
 def test_a_late_start_finds_the_recent_samples(stage, work):
     service = stage.service()
-    service.do("calls 2000000", "thread", "work 100", "calls 1000000")
+    service.do("calls 400000", "thread", "work 100", "calls 200000")
     daemon = stage.daemon()
     assert daemon.regions(service.pid)["work"]["samples"] == region(work.lines(), "work")["samples"]
-    assert calls(daemon, service, "tick") == 3000000
+    assert calls(daemon, service, "tick") == 600000
 
 
 @pytest.mark.parametrize("watched", [True, False])

@@ -86,7 +86,7 @@ def test_the_page_follows_programs_and_windows(stage, tab):  # noqa: F811
 
     hottest.click()
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
-    earlier = eventually(lambda: daemon.lines(service.pid)["window"]["to"])
+    earlier = daemon.lines(service.pid)["window"]["to"]
     service.do("second")
     page.get_by_label("Window").select_option(label="2 seconds")
     expect(hottest).to_contain_text(f"service.c:{SECOND}")

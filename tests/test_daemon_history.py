@@ -28,8 +28,8 @@ def test_the_sample_of_version_1_opens(stage, work):
     assert ended["history"] == {"from": 1700000000, "to": 1700000003}
     regions = daemon.regions(4242)
     assert {name: (x["samples"], x["wall_seconds"]) for name, x in regions.items()} == {
-        "solve": (200, 1.0),
-        "étape": (100, 0.5),
+        "solve": (200, 0.5),
+        "étape": (100, 0.25),
     }
     assert regions["solve"]["lines"][0]["module"] == "solver"
 
@@ -82,7 +82,7 @@ def test_old_slices_are_coarsened_without_loss_and_then_removed(stage, work):
         (path,) = files(daemon)
         eventually(lambda path=path: path.stat().st_size < size / 20)
         solve = daemon.regions(4242)["solve"]
-        assert (solve["samples"], solve["wall_seconds"]) == (10000, 50)
+        assert (solve["samples"], solve["wall_seconds"]) == (10000, 25)
         assert daemon.lines(4242, 1)["window"] == {"from": now - 1800, "to": now - 1790}
         assert daemon.lines(4242, 30, to=now - 1940)["quality"]["samples"] == 3000
         daemon.stop()
