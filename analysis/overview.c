@@ -100,7 +100,8 @@ static void find_whole(SpOverview *overview)
         if (!sp_timings_path(overview->timings, path->parent)->timing.sums.calls)
             outermost_ns += (guint64)path->timing.sums.total_ns;
     }
-    for (guint32 i = 0; sp_profile_is_window(overview->profile) && i < overview->timings->regions->len; i++)
+    for (guint32 i = 0;
+         sp_profile_is_window(overview->profile) && i < overview->timings->regions->len; i++)
         outermost_ns += (guint64)sp_timings_region(overview->timings, i)->sums.exclusive_ns;
     overview->has_session = session_ns != 0;
     overview->whole_ns = (gint64)(session_ns ? session_ns : outermost_ns);

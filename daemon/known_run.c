@@ -117,7 +117,6 @@ SpKnownRun *sp_known_run_new_ended(const void *slice, gsize size)
         .status = header.status,
     });
     run->summary.period = (SpPeriod){header.from_ns, header.to_ns};
-    run->summary.last_slice_ns = header.from_ns;
     return run;
 }
 
@@ -147,8 +146,8 @@ const guint64 *sp_known_run_id(const SpKnownRun *run)
 void sp_known_run_summarize(SpKnownRun *run, bool with_regions, SpRunSummary *summary)
 {
     g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&run->lock);
-    *summary = (SpRunSummary){program_copy(&run->summary.program, with_regions),
-                              run->summary.period, run->summary.last_slice_ns};
+    *summary =
+        (SpRunSummary){program_copy(&run->summary.program, with_regions), run->summary.period};
 }
 
 GPtrArray *sp_known_run_slices(SpKnownRun *run)
@@ -177,7 +176,7 @@ static void publish(SpKnownRun *run)
         sp_slice_header_of(all->pdata[0], &first);
         sp_slice_header_of(all->pdata[all->len - 1], &last);
     }
-    SpRunSummary summary = {program_copy(program, runs), {first.from_ns, last.to_ns}, last.from_ns};
+    SpRunSummary summary = {program_copy(program, runs), {first.from_ns, last.to_ns}};
     GPtrArray *slices = last_slices(run->watch, runs ? G_MAXUINT : 0);
     g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&run->lock);
     sp_run_summary_clear(&run->summary);

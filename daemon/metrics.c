@@ -49,11 +49,10 @@ typedef struct {
 
 static void put(Metrics *metrics, int family, const char *labels, guint64 value)
 {
-    g_string_append_printf(metrics->lines[family], "scope_profiler_%s%s%s%s %" G_GUINT64_FORMAT,
-                           families[family].name, *labels ? "{" : "", labels, *labels ? "}" : "",
-                           family == SECONDS || family == EXCLUSIVE || family == SAMPLED
-                               ? value / SP_SECOND
-                               : value);
+    g_string_append_printf(
+        metrics->lines[family], "scope_profiler_%s%s%s%s %" G_GUINT64_FORMAT, families[family].name,
+        *labels ? "{" : "", labels, *labels ? "}" : "",
+        family == SECONDS || family == EXCLUSIVE || family == SAMPLED ? value / SP_SECOND : value);
     if (family == SECONDS || family == EXCLUSIVE || family == SAMPLED)
         g_string_append_printf(metrics->lines[family], ".%09u", (unsigned)(value % SP_SECOND));
     g_string_append_c(metrics->lines[family], '\n');

@@ -290,16 +290,16 @@ static SpKnownRun *find_run(SpRegistry *registry, guint64 run_id)
     return run ? sp_known_run_ref(run) : NULL;
 }
 
-SpPeriod sp_registry_refresh(SpRegistry *registry, guint64 run_id)
+gint64 sp_registry_refresh(SpRegistry *registry, guint64 run_id)
 {
     g_autoptr(SpKnownRun) run = find_run(registry, run_id);
     if (!run)
-        return (SpPeriod){0, 0};
+        return 0;
     poll_run(registry, run, 0);
     SpRunSummary summary;
     sp_known_run_summarize(run, false, &summary);
     sp_run_summary_clear(&summary);
-    return (SpPeriod){summary.last_slice_ns, summary.period.to_ns};
+    return summary.period.to_ns;
 }
 
 void sp_registry_fill(SpRegistry *registry, guint64 run_id, SpPeriod period, SpWindow *window)

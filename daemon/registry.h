@@ -27,15 +27,14 @@ void sp_registry_free(SpRegistry *registry);
 typedef struct {
     SpProgram program;
     SpPeriod period; /* from its first slice that is left to its last */
-    gint64 last_slice_ns; /* where that begins */
 } SpRunSummary;
 
 /* SpRunSummary: the running by rank and age, then the ended, the latest first. With a pid other
  * than 0, only its. It looks for new programs first, but waits for no poll. */
 GArray *sp_registry_list(SpRegistry *registry, int pid, bool with_regions);
 
-/* Brings a run up to date, and returns the period of its last slice; zeros if it is unknown. */
-SpPeriod sp_registry_refresh(SpRegistry *registry, guint64 run_id);
+/* Brings a run up to date, and returns the end of its last slice, or 0 if it is unknown. */
+gint64 sp_registry_refresh(SpRegistry *registry, guint64 run_id);
 /* Adds the run's slices to a window of that period. */
 void sp_registry_fill(SpRegistry *registry, guint64 run_id, SpPeriod period, SpWindow *window);
 

@@ -126,15 +126,13 @@ static SpReply show_window(const SpService *service, const SpRequest *request, i
     g_autoptr(GArray) ids = choose_runs(service, pid, &query);
     if (!ids->len)
         return sp_reply_error(404, "no such program is running or in the history");
-    SpPeriod latest = {0, 0};
+    gint64 to_ns = 0;
     for (guint i = 0; i < ids->len; i++) {
-        SpPeriod last = sp_registry_refresh(service->registry, g_array_index(ids, guint64, i));
-        latest = last.to_ns > latest.to_ns ? last : latest;
+        gint64 end_ns = sp_registry_refresh(service->registry, g_array_index(ids, guint64, i));
+        to_ns = query.to_ns ? query.to_ns : MAX(to_ns, end_ns);
     }
     SpViewRequest asked = {.service = service, .run_ids = ids, .top = (guint)query.top};
-    asked.period = query.to_ns ? (SpPeriod){query.to_ns - query.length_ns, query.to_ns}
-                               : (SpPeriod){MIN(latest.to_ns - query.length_ns, latest.from_ns),
-                                            latest.to_ns};
+    asked.period = (SpPeriod){to_ns - query.length_ns, to_ns};
     asked.baseline = (SpPeriod){query.baseline_to_ns - query.length_ns, query.baseline_to_ns};
     return view(&asked);
 }

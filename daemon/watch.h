@@ -15,9 +15,9 @@
 typedef enum {
     SP_PROGRAM_RUNNING,
     SP_PROGRAM_FINALIZED,
-    SP_PROGRAM_DIED,   /* it ended, or destroyed its context, without finalizing */
+    SP_PROGRAM_DIED,    /* it ended, or destroyed its context, without finalizing */
     SP_PROGRAM_DAMAGED, /* its live file stopped making sense */
-    SP_PROGRAM_LOST /* it ended while nothing watched it; never said by a watch */
+    SP_PROGRAM_LOST     /* it ended while nothing watched it; never said by a watch */
 } SpProgramState;
 
 /* Sums that only rise: calls since the program began, samples since the watch did. */

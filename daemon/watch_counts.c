@@ -62,7 +62,9 @@ static void count_calls(SpWatch *watch, SpProfile *profile)
         g_array_append_val(sp_profile_process(profile, 0)->totals, totals);
 
         sp_region_counts_add(&g_array_index(watch->program.regions, SpRegionCounts, id),
-                             &(SpRegionCounts){.calls = totals.calls, .total_ns = totals.total_ns, .exclusive_ns = totals.exclusive_ns});
+                             &(SpRegionCounts){.calls = totals.calls,
+                                               .total_ns = totals.total_ns,
+                                               .exclusive_ns = totals.exclusive_ns});
     }
 }
 

@@ -91,8 +91,10 @@ static void begin_round(Round *round)
     round->is_first = !watch->polled_ns;
     /* A program that ended long ago did so soon after it last read the clock. */
     gint64 last_sign_ns = watch->program.status.now.ns + round->to_unix_ns + SP_SECOND / 4;
-    if (round->is_first && watch->program.state != SP_PROGRAM_RUNNING && watch->program.state != SP_PROGRAM_DAMAGED)
-        now_ns = CLAMP(MAX(last_sign_ns, watch->since_ns), 2 * SP_WATCH_SECONDS * SP_SECOND, now_ns);
+    if (round->is_first && watch->program.state != SP_PROGRAM_RUNNING &&
+        watch->program.state != SP_PROGRAM_DAMAGED)
+        now_ns =
+            CLAMP(MAX(last_sign_ns, watch->since_ns), 2 * SP_WATCH_SECONDS * SP_SECOND, now_ns);
     gint64 from_ns = watch->polled_ns;
     if (round->is_first) {
         from_ns = MAX(MAX(watch->since_ns, watch->program.start_unix_ns),

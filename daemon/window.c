@@ -10,10 +10,16 @@ struct SpWindow {
     gint64 counted_to_ns;
 };
 
+static bool holds_middle(SpPeriod outer, SpPeriod inner)
+{
+    gint64 middle_ns = inner.from_ns + (inner.to_ns - inner.from_ns) / 2;
+    return outer.from_ns <= middle_ns && middle_ns < outer.to_ns;
+}
+
 bool sp_period_takes(SpPeriod period, const SpSliceHeader *slice)
 {
-    gint64 middle_ns = slice->from_ns + (slice->to_ns - slice->from_ns) / 2;
-    return period.from_ns <= middle_ns && middle_ns < period.to_ns;
+    const SpPeriod own = {slice->from_ns, slice->to_ns};
+    return holds_middle(period, own) || holds_middle(own, period);
 }
 
 SpPeriod sp_period_ending(const GPtrArray *slices, double seconds)

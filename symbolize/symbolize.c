@@ -207,8 +207,7 @@ SpSymbolizer *sp_symbolizer_new(const SpSymbolizeOptions *options)
         .kind = options->kind,
         .debug_dirs = g_strdupv((char **)options->debug_dirs),
         .progress = options->progress,
-        .kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                      kept_free),
+        .kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, kept_free),
     };
     g_mutex_init(&symbolizer->lock);
     return symbolizer;

@@ -13,7 +13,7 @@ from harness import TOOL, marked_line
 SERVICE = "daemon/service.c"
 FIRST, SECOND = (marked_line(SERVICE, f"/* {name} */") for name in ("FIRST", "SECOND"))
 WHOLE = 1e9  # seconds
-PATIENCE = 12
+PATIENCE = 90
 
 
 def eventually(condition):

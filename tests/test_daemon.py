@@ -56,12 +56,14 @@ def test_windows_show_a_change_of_hot_line_and_compare(stage):
     service.do("second")
     eventually(lambda: daemon.hottest(service.pid, 1) == SECOND)
     eventually(
-        lambda: sum(
-            line["samples"]
-            for line in daemon.regions(service.pid)["serve"]["lines"]
-            if line["line"] == SECOND
+        lambda: (
+            sum(
+                line["samples"]
+                for line in daemon.regions(service.pid)["serve"]["lines"]
+                if line["line"] == SECOND
+            )
+            > 300
         )
-        > 300
     )
     service.do("idle")
     assert daemon.hottest(service.pid, to=before["to"]) == FIRST

@@ -50,7 +50,9 @@ def test_prometheus_scrapes_bounded_series(stage, work):
     holder.bind(("127.0.0.1", 0))
     address = f"127.0.0.1:{holder.getsockname()[1]}"
     flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=warn"]
-    server = subprocess.Popen(["prometheus", *flags, f"--web.listen-address={address}"], cwd=work.path)
+    server = subprocess.Popen(
+        ["prometheus", *flags, f"--web.listen-address={address}"], cwd=work.path
+    )
     stage.callback(server.wait)
     stage.callback(server.kill)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

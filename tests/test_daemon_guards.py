@@ -43,7 +43,13 @@ def test_every_route_needs_the_token_and_our_host(stage):
         assert daemon.request(path, bearer | {"Host": "example.org"})[0] == 403
     for host in ("localhost", "LOCALHOST:8080", "127.0.0.1:1", "[::1]:9477"):
         assert daemon.request("/", bearer | {"Host": host})[0] == 200
-    for host in ("", "localhost.example.org", "127.0.0.1.example.org", "localhost:1@x", "192.0.2.1"):
+    for host in (
+        "",
+        "localhost.example.org",
+        "127.0.0.1.example.org",
+        "localhost:1@x",
+        "192.0.2.1",
+    ):
         assert daemon.request("/", bearer | {"Host": host})[0] == 403
     bare = connect(stage, daemon, f"GET /?token={daemon.token} HTTP/1.0\r\n\r\n".encode())
     assert b" 403 " in everything(bare)

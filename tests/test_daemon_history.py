@@ -99,7 +99,9 @@ def test_the_oldest_files_make_room(stage, work):
     service.do("work 50")
     assert daemon.hottest(service.pid) == FIRST
     daemon.stop()
-    used = sum(path.stat().st_blocks * 512 for path in daemon.state.glob("*/**/*") if path.is_file())
+    used = sum(
+        path.stat().st_blocks * 512 for path in daemon.state.glob("*/**/*") if path.is_file()
+    )
     assert used <= (64 + 8) * 1024
 
 
