@@ -320,6 +320,9 @@ static GArray *find_waiting(const SpLines *lines, const SpTimings *timings)
 
 void sp_quality_compare_clocks(SpQuality *quality, const SpLines *lines, const SpTimings *timings)
 {
+    /* A call that ends in a window may have been sampled before it. */
+    if (sp_profile_is_window(lines->profile))
+        return;
     if (quality->wall_clock || quality->event || lines->options.merge_regions ||
         !sampled_throughout(lines->profile))
         return;

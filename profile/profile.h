@@ -179,7 +179,8 @@ static inline bool sp_process_may_lack_calls(const SpProcess *process)
 {
     const guint32 lossy = SP_STATUS_LIMIT_REACHED | SP_STATUS_WRITE_FAILED;
     guint32 flags = process->status.flags & (SP_STATUS_FINALIZED | lossy);
-    return process->totals->len && !(process->complete && flags == SP_STATUS_FINALIZED);
+    return process->totals->len &&
+           (process->is_window || !process->complete || flags != SP_STATUS_FINALIZED);
 }
 
 static inline bool sp_profile_is_window(const SpProfile *profile)

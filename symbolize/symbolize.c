@@ -251,7 +251,9 @@ static void wire_result(void *user, SpWire *wire)
 
 bool sp_symbolize(SpProfile *profile, const SpSymbolizeOptions *options, GError **error)
 {
-    SpSymbolizer once = {.kind = options->kind, .debug_dirs = (char **)options->debug_dirs, .progress = options->progress};
+    SpSymbolizer once = {.kind = options->kind,
+                         .debug_dirs = (char **)options->debug_dirs,
+                         .progress = options->progress};
     Result result = {profile, NULL};
     if (sp_team_leads())
         sp_symbolizer_run(&once, profile, &result.error);

@@ -53,7 +53,7 @@ function changeTable(title, changes) {
     "tr",
     {},
     element("th", { scope: "col" }, title),
-    ...["baseline", "this window", "change"].map((text) =>
+    ...["baseline", "window", "change"].map((text) =>
       element("th", { scope: "col", class: "number" }, text),
     ),
     element("th", { scope: "col", class: "number wide interval" }, "95% interval"),

@@ -204,7 +204,7 @@ static guint32 read_samples(SpHtmlReport *report, Slicer *slicer)
         timed += process->has_sample_times;
         untimed += process->has_samples && !process->has_sample_times;
     }
-    if (untimed)
+    if (untimed && !sp_profile_is_window(profile))
         sp_html_note(report, "The samples of %s have no times, so no time range holds them.",
                      sp_counted(untimed, "file").text);
     return timed;

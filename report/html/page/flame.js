@@ -196,7 +196,7 @@ function flameSection(view) {
     id: "flame",
     title: "Flame graph",
     about: flame.sampled
-      ? "Regions, then the functions sampled in them, over the whole run."
+      ? "Regions, then the functions sampled in them, over the whole duration."
       : "Regions by the time of their calls.",
     tools: [found, search, button({}, () => graph.zoom(graph.root), "Reset zoom")],
     body: [element("div", { class: "card chart" }, chart, graph.readout.element)],
