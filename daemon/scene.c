@@ -1,5 +1,7 @@
 #include "daemon/scene.h"
 
+#include "profile/sampled_event.h"
+
 void sp_scene_clear(SpScene *scene)
 {
     sp_sources_free(scene->sources);
@@ -16,7 +18,7 @@ bool sp_scene_load(SpScene *scene, const SpViewRequest *asked, SpPeriod period)
                          window);
     scene->covered = sp_window_covered(window);
     scene->profile = sp_window_take_profile(window);
-    if (!scene->covered.to_ns ||
+    if (!scene->covered.to_ns || !sp_profile_check_units(scene->profile, &scene->error) ||
         !sp_debug_store_resolve(service->store, scene->profile, &scene->error))
         return false;
     scene->sources = sp_sources_new(scene->profile, service->source_maps);

@@ -1,5 +1,6 @@
 /* Compares two windows of time as `diff` compares two runs. */
 #include "daemon/scene.h"
+#include "profile/sampled_event.h"
 #include "report/compare.h"
 
 static const char *kept_line(void *user, G_GNUC_UNUSED const SpModule *module, const SpFrame *frame)
@@ -17,7 +18,10 @@ static GPtrArray *side_new(SpScene *scene, GPtrArray *warnings)
     g_autoptr(SpLines) lines = sp_lines_new(scene->profile, &(SpLinesOptions){0});
     if (timings)
         sp_costs_add_regions(costs, scene->profile, timings);
-    sp_costs_add_lines(costs, lines, kept_line, scene);
+    if (sp_profile_sampled_event(scene->profile))
+        sp_profile_warn(scene->profile, "Lines are compared only where time was sampled.");
+    else
+        sp_costs_add_lines(costs, lines, kept_line, scene);
     for (guint i = 0; i < scene->profile->warnings->len; i++) {
         char *warning = scene->profile->warnings->pdata[i];
         if (!g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))

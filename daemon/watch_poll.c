@@ -1,6 +1,7 @@
 /* One poll: copies what is new out of the live file, and then makes slices of it. */
 #include "daemon/live_files.h"
 #include "daemon/watch_state.h"
+#include "format/counters.h"
 #include "format/drain.h"
 
 #include <sys/stat.h>
@@ -78,7 +79,8 @@ static SpProfile *place_sample(void *user, const struct sp_stored_sample *sample
                                  ? &g_array_index(program->regions, SpRegionCounts, sample->region)
                                  : &program->no_region;
     counts->samples++;
-    counts->sampled_ns += (gint64)MIN(ns, (guint64)(SP_LATEST_NS - counts->sampled_ns));
+    if (program->status.sample_clock < SP_SAMPLE_CLOCK_EVENT)
+        counts->sampled_ns += (gint64)MIN(ns, (guint64)(SP_LATEST_NS - counts->sampled_ns));
     gint64 index = offset_ns / (slice_start(round, 1) - round->period.from_ns);
     return round->profiles[CLAMP(index, 0, round->count - 1)];
 }
