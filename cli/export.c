@@ -118,9 +118,9 @@ static int run_export(const char *const *arguments, GError **error)
     if (!kind || !read_options(kind, arguments[0], &export.options, error))
         return SP_EXIT_USAGE;
     export.directory = given.output;
-    g_autoptr(GPtrArray) runs =
-        sp_cli_load_runs(arguments + 1, (const char *const *)given.labels,
-                         given.no_samples ? SP_NEED_REGIONS : SP_NEED_LINES, error);
+    g_autoptr(GPtrArray) runs = sp_cli_load_runs(
+        arguments + 1, (const char *const *)given.labels,
+        given.no_samples || kind->without_samples ? SP_NEED_REGIONS : SP_NEED_LINES, error);
     if (!runs)
         return SP_EXIT_FAILURE;
 

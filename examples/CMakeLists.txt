@@ -5,6 +5,12 @@ target_link_libraries(scope_profiler_example_c PRIVATE scope-profiler::native m)
 add_executable(scope_profiler_example_frames frames.c)
 target_link_libraries(scope_profiler_example_frames PRIVATE scope-profiler::native)
 
+find_package(Threads REQUIRED)
+foreach(name fibonacci phases)
+  add_executable(scope_profiler_example_${name} ${name}.c)
+  target_link_libraries(scope_profiler_example_${name} PRIVATE scope-profiler::native Threads::Threads)
+endforeach()
+
 add_executable(scope_profiler_example_cpp cpp/words.cpp)
 target_link_libraries(scope_profiler_example_cpp PRIVATE scope-profiler::cpp)
 

@@ -12,6 +12,7 @@
 struct sp_task_lane {
     uint64_t key;
     uint64_t stored;
+    uint64_t own_ns; /* the busy time of a thread, whose calls do not come in order of start */
     struct sp_worker_sum sum;
     struct sp_worker_totals handed_in;
 };
@@ -145,7 +146,7 @@ SP_LOCAL struct sp_task_region *sp_task_region_of(struct sp_task_export *writer,
 
 SP_LOCAL void sp_task_export_add(struct sp_task_export *writer,
                                  const struct sp_task_interval *interval, uint64_t kind,
-                                 int64_t children_ns)
+                                 uint64_t own_ns)
 {
     struct sp_emitter *out = &writer->files[SP_RESULT_INTERVALS];
     uint64_t length_ns = (uint64_t)(interval->end_ns - interval->start_ns);
@@ -156,13 +157,8 @@ SP_LOCAL void sp_task_export_add(struct sp_task_export *writer,
     struct sp_task_region *region = sp_task_region_of(writer, interval->region, kind);
     if (!lane || !region)
         return;
-    uint64_t busy_ns = lane->sum.totals.busy_ns;
     sp_worker_add(&lane->sum, interval);
-    /* A call comes after those inside it, and adds the time that they left. */
-    if (!kind)
-        lane->sum.totals.busy_ns =
-            SP_MIN(busy_ns + length_ns - SP_MIN((uint64_t)children_ns, length_ns),
-                   sp_worker_span(&lane->sum.totals));
+    lane->own_ns = sp_add_capped(lane->own_ns, own_ns);
     region->rows++;
     region->tasks = sp_add_capped(region->tasks, interval->tasks);
     region->total_ns = sp_add_capped(region->total_ns, length_ns);
@@ -186,7 +182,7 @@ SP_INTERNAL void sp_task_export_add_interval(struct sp_task_export *writer,
 }
 
 SP_INTERNAL void sp_task_export_add_call(struct sp_task_export *writer, const struct sp_call *call,
-                                         uint32_t thread_number, int64_t end_ns)
+                                         uint32_t thread_number, int64_t end_ns, uint64_t hidden_ns)
 {
     const struct sp_task_interval interval = {call->start_ns, SP_MAX(end_ns, call->start_ns),
                                               thread_number, call->region, 1};
@@ -196,7 +192,8 @@ SP_INTERNAL void sp_task_export_add_call(struct sp_task_export *writer, const st
         return;
     }
     writer->calls++;
-    sp_task_export_add(writer, &interval, 0, call->children_ns);
+    sp_task_export_add(writer, &interval, 0,
+                       sp_add_capped(sp_call_own_ns(call, end_ns), hidden_ns));
 }
 
 SP_INTERNAL void sp_task_export_add_worker(struct sp_task_export *writer,
@@ -230,23 +227,25 @@ SP_LOCAL void sp_task_export_aggregate(struct sp_task_export *writer,
 {
     struct sp_emitter *out = &writer->files[SP_RESULT_AGGREGATES];
     const struct sp_worker_totals *totals = &lane->sum.totals;
+    uint64_t busy_ns =
+        lane->key & SP_WORKER_LANE ? totals->busy_ns : SP_MIN(lane->own_ns, sp_worker_span(totals));
     uint64_t dropped = sp_worker_missing(&lane->handed_in, lane->stored);
     struct sp_task_lane_sums *sums =
         lane->key & SP_WORKER_LANE ? &writer->workers : &writer->threads;
 
     sums->count++;
-    sums->busy_ns = sp_add_capped(sums->busy_ns, totals->busy_ns);
+    sums->busy_ns = sp_add_capped(sums->busy_ns, busy_ns);
     sums->span_ns = sp_add_capped(sums->span_ns, sp_worker_span(totals));
     writer->dropped = sp_add_capped(writer->dropped, dropped);
     sp_print_lane(writer, out, lane->key);
     sp_print_number(out, ",", totals->intervals);
     sp_print_number(out, ",", dropped);
     sp_print_number(out, ",", totals->tasks);
-    sp_print_number(out, ",", totals->busy_ns);
+    sp_print_number(out, ",", busy_ns);
     sp_print_number(out, ",", (uint64_t)totals->first_ns);
     sp_print_number(out, ",", (uint64_t)totals->last_ns);
     sp_print_number(out, ",", sp_worker_span(totals));
-    sp_print_share(out, ",", totals->busy_ns, sp_worker_span(totals));
+    sp_print_share(out, ",", busy_ns, sp_worker_span(totals));
     sp_print_words(out, "\n");
 }
 

@@ -33,9 +33,19 @@ struct sp_task_export {
 SP_INTERNAL bool sp_task_export_start(struct sp_task_export *writer,
                                       const sp_profile_export_options *options);
 
+/* A call's time outside the calls in it. */
+SP_INLINE uint64_t sp_call_own_ns(const struct sp_call *call, int64_t end_ns)
+{
+    uint64_t length_ns = (uint64_t)SP_MAX(end_ns, call->start_ns) - (uint64_t)call->start_ns;
+    return length_ns - SP_MIN((uint64_t)call->children_ns, length_ns);
+}
+
 /* For each process: set `rank` and `process`, add its calls, workers and intervals, and end it. */
+
+/* A thread is busy for the own time of its calls, and `hidden_ns` of calls that are not added. */
 SP_INTERNAL void sp_task_export_add_call(struct sp_task_export *writer, const struct sp_call *call,
-                                         uint32_t thread_number, int64_t end_ns);
+                                         uint32_t thread_number, int64_t end_ns,
+                                         uint64_t hidden_ns);
 /* `stored` of its intervals are in the input; the counts of several calls add up. */
 SP_INTERNAL void sp_task_export_add_worker(struct sp_task_export *writer,
                                            const struct sp_worker_totals *totals, uint64_t stored);

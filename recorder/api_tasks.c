@@ -143,7 +143,7 @@ SP_LOCAL void sp_export_call(void *writer, const struct sp_call *call, int64_t e
                              const struct sp_call *crossed)
 {
     (void)crossed;
-    sp_task_export_add_call((struct sp_task_export *)writer, call, call->thread, end_ns);
+    sp_task_export_add_call((struct sp_task_export *)writer, call, call->thread, end_ns, 0);
 }
 
 SP_LOCAL void sp_export_worker(void *writer, const struct sp_worker_totals *totals, uint32_t stored)

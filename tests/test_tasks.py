@@ -125,6 +125,14 @@ def test_repeated_chunks_change_nothing_and_damage_is_named(work, script):
         assert "damaged" in work.tool("inspect", path, status=1).stderr
 
 
+def test_released_journal_opens(work):
+    sample = ROOT / "tests/samples/tasks_v1.spj"
+    assert workers(work, sample) == [(2, 1, 1, 800, 0), (5, 2, 10, 200, 9)]
+    assert [(row["key"], row["user_ns"]) for row in work.json("inspect", sample)["rows"]] == [
+        ("7", 400)
+    ]
+
+
 def test_merged_file_keeps_workers_and_intervals(work, script):
     script(TWO_WORKERS, "finalize")
     script("init 1 region other many 0 20000 calls 2 finalize")
@@ -225,6 +233,9 @@ def test_ordinary_regions_are_exported_with_nested_time_once(work, script):
     (thread,) = table(work.path / "out" / FILES[1])
     assert (thread["kind"], thread["intervals"], outer["region"]) == ("thread", "4", "outer")
     assert thread["busy_ns"] == thread["span_ns"] == outer["duration_ns"]
+    work.tool("export", "tasks", ".", "-o", "part", "--exclude", "task")
+    (thread,) = table(work.path / "part" / FILES[1])
+    assert (thread["intervals"], thread["utilization"]) == ("1", "1.000000")
     assert not list(work.path.glob("*.spj"))
     work.tool("export", "tasks", ROOT / "tests/samples/trace_v2.spt", "-o", "old")
     assert json.loads((work.path / "old/profile.json").read_text())["mode"] == "regions"

@@ -36,6 +36,7 @@ typedef struct {
     const char *const *options; /* NULL, or the NULL-ended options that only some kinds take */
     bool (*write)(const SpExport *export, GError **error);
     const char *folder_variable; /* NULL, or one that stands in for -o */
+    bool without_samples;
 } SpExportKind;
 
 /* NULL-ended, in the same order. */

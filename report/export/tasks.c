@@ -1,5 +1,6 @@
 /* The result folder that sp_export_profile writes, from a saved profile. */
 #include "profile/tasks.h"
+#include "analysis/units.h"
 #include "format/task_export.h"
 #include "profile/visit.h"
 #include "report/export/export.h"
@@ -7,6 +8,7 @@
 typedef struct {
     const SpRun *run;
     struct sp_task_export writer;
+    guint64 *hidden_ns; /* by thread: of hidden calls inside shown ones, and not yet counted */
 } Export;
 
 static const char *region_name(const void *profile, uint32_t region)
@@ -14,15 +16,30 @@ static const char *region_name(const void *profile, uint32_t region)
     return sp_profile_region(profile, region)->name;
 }
 
+/* A call's tag says whether it or one around it is shown. */
+static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
+{
+    const Export *export = user;
+    call->tag =
+        (parent && parent->tag) || sp_filter_keeps_region(export->run->filter, call->region);
+}
+
 static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
                    const struct sp_call *crossed G_GNUC_UNUSED)
 {
     Export *export = user;
     const SpRun *run = export->run;
-    if (sp_filter_keeps_region(run->filter, call->region) &&
-        sp_filter_keeps_thread(run->filter, call->thread))
-        sp_task_export_add_call(&export->writer, call,
-                                sp_profile_thread(run->profile, call->thread)->number, end_ns);
+    guint64 *hidden_ns = &export->hidden_ns[call->thread];
+    if (!call->tag || !sp_filter_keeps_thread(run->filter, call->thread))
+        return;
+    if (!sp_filter_keeps_region(run->filter, call->region)) {
+        *hidden_ns = sp_add_capped(*hidden_ns, sp_call_own_ns(call, end_ns));
+        return;
+    }
+    sp_task_export_add_call(&export->writer, call,
+                            sp_profile_thread(run->profile, call->thread)->number, end_ns,
+                            *hidden_ns);
+    *hidden_ns = 0;
 }
 
 static void on_interval(void *user, guint32 worker G_GNUC_UNUSED,
@@ -38,7 +55,7 @@ static bool add_process(Export *export, guint32 index, GError **error)
     const SpProfile *profile = export->run->profile;
     const SpProcess *process = sp_profile_process(profile, index);
     const GArray *workers = sp_profile_tasks(profile, index)->workers;
-    const struct sp_call_visitor visitor = {sp_ignore_begin, on_end, sp_ignore_abandon, export};
+    const struct sp_call_visitor visitor = {on_begin, on_end, sp_ignore_abandon, export};
     struct sp_task_export *writer = &export->writer;
     writer->process = index > 0 && writer->rank == process->rank ? writer->process + 1 : 0;
     writer->rank = process->rank;
@@ -81,7 +98,8 @@ static bool write_tasks(const SpExport *request, GError **error)
         .output_directory = pattern,
         .label = request->options.labelled ? request->run->label : NULL,
         .overwrite = request->options.overwrite};
-    Export export = {.run = request->run};
+    g_autofree guint64 *hidden_ns = g_new0(guint64, profile->threads->len);
+    Export export = {.run = request->run, .hidden_ns = hidden_ns};
     struct sp_task_export *writer = &export.writer;
     const sp_profile_export_result *result = &writer->folder.result;
     sp_task_export_start(writer, &options);
@@ -99,6 +117,10 @@ static bool write_tasks(const SpExport *request, GError **error)
     sp_task_export_finish(writer);
     if (result->status)
         return read && explain(&writer->folder, pattern, error);
+    if (writer->dropped > writer->dropped_calls)
+        sp_warnings_add(request->warnings, "%s: the files lack %s, dropped earlier",
+                        request->run->label,
+                        sp_counted(writer->dropped - writer->dropped_calls, "interval").text);
     g_ptr_array_add(request->written, g_strdup(result->profile_path));
     g_ptr_array_add(request->written, g_strdup(result->intervals_path));
     g_ptr_array_add(request->written, g_strdup(result->aggregates_path));
@@ -106,4 +128,5 @@ static bool write_tasks(const SpExport *request, GError **error)
 }
 
 const SpExportKind sp_export_tasks = {.options = (const char *const[]){"overwrite", NULL},
-                                      .write = write_tasks};
+                                      .write = write_tasks,
+                                      .without_samples = true};

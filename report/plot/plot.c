@@ -92,6 +92,19 @@ static void arrange_regions(SpPlot *plot)
     }
 }
 
+/* A region may have no calls, and yet show in the lanes of workers. */
+static void colour_task_regions(SpPlot *plot, const SpProfile *profile)
+{
+    guint32 count = sp_profile_has_intervals(profile) ? profile->regions->len : 0;
+    for (guint32 i = 0; i < count; i++) {
+        char *name = (char *)sp_profile_region(profile, i)->name;
+        guint place = plot->regions->len + g_hash_table_size(plot->task_colours);
+        if (!g_hash_table_contains(plot->by_name, name) &&
+            !g_hash_table_contains(plot->task_colours, name))
+            g_hash_table_insert(plot->task_colours, name, GUINT_TO_POINTER(place + 1));
+    }
+}
+
 SpPlot *sp_plot_new(const GPtrArray *runs, const SpPlotOptions *options, SpTimingsParts parts,
                     SpProgressFunc progress, GError **error)
 {
@@ -100,6 +113,7 @@ SpPlot *sp_plot_new(const GPtrArray *runs, const SpPlotOptions *options, SpTimin
                      .timings = g_ptr_array_new_with_free_func((GDestroyNotify)sp_timings_free),
                      .regions = g_ptr_array_new_with_free_func(region_free),
                      .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                     .task_colours = g_hash_table_new(g_str_hash, g_str_equal),
                      .options = *options,
                      .progress = progress,
                      .warnings = g_ptr_array_new_with_free_func(g_free)};
@@ -114,6 +128,8 @@ SpPlot *sp_plot_new(const GPtrArray *runs, const SpPlotOptions *options, SpTimin
         add_regions(plot, i);
     }
     arrange_regions(plot);
+    for (guint i = 0; i < runs->len; i++)
+        colour_task_regions(plot, sp_plot_run(plot, i)->profile);
     return g_steal_pointer(&plot);
 }
 
@@ -124,6 +140,7 @@ void sp_plot_free(SpPlot *plot)
     g_ptr_array_unref(plot->timings);
     g_ptr_array_unref(plot->regions);
     g_hash_table_unref(plot->by_name);
+    g_hash_table_unref(plot->task_colours);
     g_clear_pointer(&plot->labels, g_ptr_array_unref);
     g_ptr_array_unref(plot->warnings);
     g_free(plot);
@@ -214,7 +231,8 @@ void sp_plot_run_legend(const SpPlot *plot, SpFigure *figure)
 SpColour sp_plot_colour(const SpPlot *plot, const char *region)
 {
     const SpPlotRegion *found = g_hash_table_lookup(plot->by_name, region);
-    return found ? sp_series_colour(found->place) : SP_GREY;
+    guint of_tasks = GPOINTER_TO_UINT(g_hash_table_lookup(plot->task_colours, region));
+    return found || of_tasks ? sp_series_colour(found ? found->place : of_tasks - 1) : SP_GREY;
 }
 
 const char *sp_plot_label(const SpPlot *plot, const char *region)

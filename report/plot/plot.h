@@ -57,6 +57,7 @@ typedef struct {
     GPtrArray *timings;    /* SpTimings, of each run */
     GPtrArray *regions;    /* SpPlotRegion that have calls, the longest first */
     GHashTable *by_name;
+    GHashTable *task_colours; /* from the name of a region without calls to its place plus one */
     GPtrArray *labels;
     SpPlotOptions options;
     SpProgressFunc progress;

@@ -1,5 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "profile/tasks.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -69,12 +71,21 @@ static void on_sample(void *user, G_GNUC_UNUSED gint64 time_ns, const SpTally *s
     check->samples++;
 }
 
+static void on_interval(void *user, guint32 worker, const struct sp_task_interval *interval)
+{
+    const Check *check = user;
+    g_assert(worker < sp_profile_tasks(check->profile, 0)->workers->len);
+    g_assert(interval->region < check->profile->regions->len);
+    g_assert(0 <= interval->start_ns && interval->start_ns <= interval->end_ns);
+}
+
 static void check_visits(const SpProfile *profile)
 {
     Check check = {profile, 0, 0};
     const struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, &check};
     sp_profile_visit_calls(profile, 0, &visitor, NULL);
     g_assert(check.open_calls == 0);
+    sp_profile_visit_tasks(profile, 0, on_interval, &check, NULL);
     /* The single samples of an HDF5 file are first read, and checked, by a visit. */
     if (!sp_profile_visit_samples(profile, 0, on_sample, &check, NULL)) {
         g_assert(g_str_has_suffix(sp_profile_process(profile, 0)->path, ".h5"));
