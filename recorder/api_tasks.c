@@ -33,8 +33,10 @@ SP_LOCAL uint32_t sp_encode_handover(sp_profiler *profiler, struct sp_handover *
         memcpy(&given, handover->next, sizeof given);
         const struct sp_task_interval interval = {given.start_ns, given.end_ns, handover->worker,
                                                   (uint32_t)given.region, given.tasks};
-        if (interval.region >= profiler->region_count ||
-            !sp_times_are_sound(interval.start_ns, interval.end_ns)) {
+        const struct sp_region_record *region = sp_region_by_id(profiler, given.region);
+        if (region && SP_PEEK(region->off))
+            continue;
+        if (!region || !sp_times_are_sound(interval.start_ns, interval.end_ns)) {
             sum->totals.invalid++;
             handover->status = SP_ERR_UNSUPPORTED;
             continue;
@@ -188,7 +190,7 @@ SP_LOCAL void sp_export_context(sp_profiler *profiler, const sp_profile_export_o
         writer->region_name = sp_exported_name;
         writer->user = profiler;
         writer->rank = profiler->rank;
-        int error = sp_results_take_journal(profiler, &bytes, false);
+        int error = sp_results_take_journal(profiler, &bytes, SP_SPILL_ALWAYS, false);
         if (!error) {
             error = sp_export_journal(&bytes, writer);
             close(bytes.fd);

@@ -3,7 +3,7 @@
 #ifndef SP_RECORDER_RESULTS_H
 #define SP_RECORDER_RESULTS_H
 
-#include "recorder/context.h"
+#include "recorder/spill.h"
 
 /* Both return 0, or set the last error and return 1. */
 SP_INTERNAL int sp_context_flush(sp_profiler *profiler);
@@ -20,6 +20,6 @@ SP_INTERNAL void sp_writing_end(sp_profiler *profiler, const struct sp_writing *
 /* Spills everything, and takes a descriptor of its own to read the journal by, unlocked. Returns 0
  * or an errno value. Context: writing. */
 SP_INTERNAL int sp_results_take_journal(sp_profiler *profiler, struct sp_journal_bytes *bytes,
-                                        bool is_last);
+                                        enum sp_spill_need need, bool is_last);
 
 #endif

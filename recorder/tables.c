@@ -32,8 +32,11 @@ SP_LOCAL size_t sp_tables_seal(uint8_t *start, enum sp_chunk_kind kind, const vo
 SP_LOCAL int sp_tables_append(sp_profiler *profiler, size_t size)
 {
     struct sp_journal_file *journal = &profiler->session.journal;
-    int error = sp_write_at(journal->fd, profiler->drain_buffer, size, journal->size);
 
+    if (journal->has_postscript)
+        (void)!ftruncate(journal->fd, (off_t)journal->size);
+    journal->has_postscript = false;
+    int error = sp_write_at(journal->fd, profiler->drain_buffer, size, journal->size);
     if (error) {
         (void)!ftruncate(journal->fd, (off_t)journal->size);
         sp_session_flag(profiler, SP_STATUS_WRITE_FAILED);

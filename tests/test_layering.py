@@ -9,7 +9,7 @@ TOOL = ["format", "profile", "symbolize", "analysis", "report", "daemon", "cli"]
 RUNTIME = ["include", "format", "sampler", "recorder"]
 UPSTREAM = {
     folder: set(chain[: index + 1])
-    for chain in (RUNTIME, TOOL)
+    for chain in (TOOL, RUNTIME)
     for index, folder in enumerate(chain)
 }
 SUFFIXES = {".c", ".h", ".hpp"}

@@ -78,6 +78,11 @@ def test_overlap_counts_once_and_bad_intervals_are_counted(work, script):
     assert "1 worker had intervals that overlap" in warnings and "3 intervals had a bad" in warnings
 
 
+def test_intervals_of_a_region_that_is_off_are_left_out(work, script):
+    script("init 0 many 0 2 group io many 0 5 finalize", groups="-io")
+    assert workers(work) == [(0, 2, 4, 60, 0)]
+
+
 def test_threads_hand_in_bulk_in_bounded_memory(work, script):
     before, after = script("init 0 threads 10000 peak reset threads 500000 peak finalize")
     assert int(after) - int(before) < 4096

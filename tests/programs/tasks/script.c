@@ -1,6 +1,7 @@
 /* Does with intervals and exports what its arguments say, and prints each result. */
 #define _GNU_SOURCE
 #include <scope_profiler_embed.h>
+#include <scope_profiler_groups.h>
 #include <scope_profiler_tasks.h>
 
 #include <errno.h>
@@ -169,6 +170,8 @@ static void obey(const char *verb)
         sp_init("run", (int)number()), origin_ns = sp_now_ns(), region = sp_region("task");
     else if (IS("region"))
         region = sp_region(*words++);
+    else if (IS("group"))
+        region = sp_region_in_groups("grouped", *words++);
     else if (IS("handle"))
         region = (int)number();
     else if (IS("add"))
