@@ -121,6 +121,14 @@ SP_LOCAL int sp_spill_to_file(sp_profiler *profiler, struct sp_live_lane *lane, 
     return 0;
 }
 
+/* Its totals spare the report of hot lines a pass over every call. */
+SP_LOCAL bool sp_ends_sampled_run(const sp_profiler *profiler)
+{
+    const struct sp_status_chunk *status = &profiler->session.header->status;
+
+    return (SP_PEEK(status->flags) & SP_STATUS_FINALIZED) && SP_PEEK(status->requested_hz);
+}
+
 SP_LOCAL bool sp_calls_may_be_missing(const sp_profiler *profiler)
 {
     return (SP_PEEK(profiler->session.header->status.flags) &
@@ -149,7 +157,8 @@ SP_LOCAL int sp_spill_as_needed(sp_profiler *profiler, struct sp_live_lane *lane
     bool has_room =
         need == SP_SPILL_ALWAYS || !journal->size || sp_disk_room(profiler, SP_ROUTINE_SHARE);
     bool whole = has_room && need != SP_SPILL_IF_ROOM;
-    unsigned sums = sp_calls_may_be_missing(profiler) ? SP_DRAIN_TOTALS : SP_DRAIN_COUNTS;
+    bool lossy = sp_calls_may_be_missing(profiler);
+    unsigned sums = lossy || sp_ends_sampled_run(profiler) ? SP_DRAIN_TOTALS : SP_DRAIN_COUNTS;
 
     if (journal->has_postscript)
         (void)!ftruncate(journal->fd, (off_t)journal->size);
@@ -161,7 +170,7 @@ SP_LOCAL int sp_spill_as_needed(sp_profiler *profiler, struct sp_live_lane *lane
         return error;
     if (!whole)
         sp_spill_postscript(profiler);
-    return whole && sums != SP_DRAIN_TOTALS ? sp_spill_to_file(profiler, lane, SP_DRAIN_TOTALS) : 0;
+    return whole && !lossy ? sp_spill_to_file(profiler, lane, SP_DRAIN_TOTALS) : 0;
 }
 
 SP_INTERNAL int sp_spill(sp_profiler *profiler, struct sp_live_lane *lane, enum sp_spill_need need)

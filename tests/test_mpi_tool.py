@@ -1,5 +1,6 @@
 """scope-profiler-mpi gives what scope-profiler gives, byte for byte."""
 
+import json
 import random
 import shutil
 
@@ -153,3 +154,14 @@ def test_other_verbs_are_refused(runs):
 def test_the_plain_tool_does_not_link_mpi():
     assert "libmpi" in run("ldd", MPI_TOOL).stdout
     assert "libmpi" not in run("ldd", TOOL).stdout
+
+
+@pytest.mark.parametrize("source, table", [("fibonacci.c", "workers"), ("phases.c", "rows")])
+def test_workers_and_rows_come_through(work, source, table):
+    program = work.build(ROOT / "examples" / source, "-pthread")
+    for folder in ("first", "second"):
+        (work.path / folder).mkdir()
+        work.run(program, 20, dir=folder)
+    report = json.loads(same_outcome(work, 2, "inspect", "first", "second", "--json")[1])
+    assert report[table]
+    assert same_outcome(work, 2, "report", "first", "second")[0] == 0
