@@ -39,14 +39,14 @@ def rank_body() -> bytes:
     return bytes(journal.finish()[start:])
 
 
-def measure(bench: Bench, path: Path) -> dict[str, Runs]:
+def measure(bench: Bench, path: Path, rounds: int) -> dict[str, Runs]:
     limited = ["sh", "-c", 'ulimit -n 1024; exec "$@"', "sh", TOOL]
     commands = {
         verb: bench.command(*limited, verb, path, *flags, keep_stdout=False)
         for verb, flags in VERBS.items()
         if verb != "native-lines" or path.suffix != ".spt"
     }
-    return bench.measure(3, **commands)
+    return bench.measure(rounds, **commands)
 
 
 def tabulate(bench: Bench, unit: str, results: dict[int, dict[str, Runs]]) -> None:
@@ -72,7 +72,7 @@ def many_ranks(bench: Bench) -> None:
         for rank in range(count):
             journal = bytes(formats.Journal(rank=rank).data) + body
             (folder / f"run_rank{rank:05}.spj").write_bytes(journal)
-        results[count] = measure(bench, folder)
+        results[count] = measure(bench, folder, 3)
     shutil.rmtree(folder)
     tabulate(bench, "ranks", results)
 
@@ -83,7 +83,7 @@ def many_calls(bench: Bench) -> None:
     for count in (100_000, 1_000_000) if bench.quick else (10_000_000, 100_000_000):
         bench.work.run(program, "calls", count, sample_hz=1000)
         for suffix, by_size in results.items():
-            by_size[count] = measure(bench, bench.path / f"calls_rank00000.{suffix}")
+            by_size[count] = measure(bench, bench.path / f"calls_rank00000.{suffix}", 2)
         for file in bench.path.glob("calls_rank*"):
             file.unlink()
     for suffix, by_size in results.items():

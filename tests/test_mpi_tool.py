@@ -1,6 +1,5 @@
 """scope-profiler-mpi gives what scope-profiler gives, byte for byte."""
 
-import json
 import random
 import shutil
 
@@ -156,12 +155,19 @@ def test_the_plain_tool_does_not_link_mpi():
     assert "libmpi" not in run("ldd", TOOL).stdout
 
 
-@pytest.mark.parametrize("source, table", [("fibonacci.c", "workers"), ("phases.c", "rows")])
-def test_workers_and_rows_come_through(work, source, table):
-    program = work.build(ROOT / "examples" / source, "-pthread")
+@pytest.mark.parametrize(
+    "command, mark",
+    [
+        ("examples/fibonacci.c 20", '"busy_ns"'),
+        ("examples/phases.c", '"user_ns"'),
+        ("bench/programs/many_calls.c run 80", '"page-faults"'),
+    ],
+)
+def test_workers_rows_and_counters_come_through(work, command, mark):
+    source, *arguments = command.split()
+    program = work.build(ROOT / source, "-pthread")
     for folder in ("first", "second"):
         (work.path / folder).mkdir()
-        work.run(program, 20, dir=folder)
-    report = json.loads(same_outcome(work, 2, "inspect", "first", "second", "--json")[1])
-    assert report[table]
+        work.run(program, *arguments, dir=folder, counters="page-faults")
+    assert mark in same_outcome(work, 2, "inspect", "first", "second", "--json")[1]
     assert same_outcome(work, 2, "report", "first", "second")[0] == 0

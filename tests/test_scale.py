@@ -36,7 +36,16 @@ def test_ranks_may_outnumber_the_open_files(job, verb):
 def test_a_terminal_shows_progress_and_ends_clean(job, verb):
     """Rank 150 takes longer to open than the second for which progress stays silent."""
     need("strace", "taskset")
-    slow = ["strace", "-fqq", "-o", "/dev/null", "-e", "trace=openat", "-P", "job/run_rank00150.spj"]
+    slow = [
+        "strace",
+        "-fqq",
+        "-o",
+        "/dev/null",
+        "-e",
+        "trace=openat",
+        "-P",
+        "job/run_rank00150.spj",
+    ]
     slow += ["-e", "inject=openat:delay_enter=1100ms:when=1"]
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     reader, terminal = pty.openpty()
