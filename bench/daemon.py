@@ -47,7 +47,12 @@ def watch_many(bench: Bench, stage: Stage, program: Path) -> None:
     share = 100 * cpu_seconds(daemon.process.pid) / sum(map(cpu_seconds, pids))
 
     what = f"{count} programs at 1000 Hz for {seconds:g} s"
-    bench.value(f"{what}: its share of their CPU time", Series("", "%", [share]), at_most=2)
+    # A short run is mostly the one reading of the debug information.
+    bench.value(
+        f"{what}: its share of their CPU time",
+        Series("", "%", [share]),
+        at_most=None if bench.quick else 2,
+    )
     bench.ratio(
         f"{what}: its memory at the end",
         Series("", "MiB", [late]),
