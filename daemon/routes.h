@@ -13,6 +13,6 @@ typedef struct {
 } SpService;
 
 /* An SpAnswerFunc, for an SpService. */
-SpReply sp_route(void *service, const SpRequest *request);
+SpReply sp_route(void *user, const SpRequest *request);
 
 #endif

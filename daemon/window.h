@@ -30,7 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpWindow, sp_window_free)
 
 /* Each run's slices must come together and in order, and runs by rank. Each run becomes a process.
  * Slices outside the period, and those that repeat a stretch, are passed over. */
-void sp_window_add(SpWindow *window, const void *slice, gsize size);
+void sp_window_add(SpWindow *window, const void *bytes, gsize size);
 /* The same for an array of GBytes. */
 void sp_window_add_all(SpWindow *window, const GPtrArray *slices);
 /* After a run's slices, which know only how it stood at their own time. */
