@@ -1,5 +1,8 @@
 """native-lines on a profile of python3.11-dbg, beside perf report and the Python package"""
 
+from pathlib import Path
+
+import formats
 import peer
 import symbolizers
 from benchmark import PROGRAMS, TOOL, Bench
@@ -9,6 +12,13 @@ PYTHON = symbolizers.PYTHON_WITH_DEBUG_INFORMATION
 BOUNDED = ["sh", "-c", 'timeout "$@"; status=$?; [ $status = 0 ] || [ $status = 124 ]', "sh"]
 
 
+def in_one_region(path: Path) -> bytes:
+    """The Python package shows no samples outside regions."""
+    file = formats.parse_sps(path.read_bytes())
+    samples = [(0, module, address) for _, module, address in file.samples]
+    return bytes(formats.sps(["script"], file.modules, samples))
+
+
 def run(bench: Bench) -> None:
     bench.need(PYTHON, "perf")
     seconds, limit = bench.size(5, 1), bench.size(30, 3)
@@ -16,7 +26,8 @@ def run(bench: Bench) -> None:
     bench.work.tool("run", "--hz", 1000, "-o", "profile", "--", *program)
     record = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "task-clock:u", "-F", 1000]
     bench.work.run(*record, *program)
-    (samples,) = (bench.path / "profile").glob("*.sps")
+    samples = bench.path / "flat_rank00000.sps"
+    samples.write_bytes(in_one_region(*(bench.path / "profile").glob("*.sps")))
 
     report = ["perf", "report", "-i", "perf.data", "--stdio", "--sort", "srcline"]
     runs = bench.measure(
