@@ -18,7 +18,7 @@ typedef struct {
 } SpTeam;
 
 /* The team is borrowed for the rest of the process's life. */
-void sp_team_join(const SpTeam *team);
+void sp_team_join(const SpTeam *joined);
 bool sp_team_joined(void);
 bool sp_team_leads(void);
 /* This member's pieces, of `count`, begin with this one. They follow those of the member before. */

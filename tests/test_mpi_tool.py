@@ -159,7 +159,7 @@ def test_the_plain_tool_does_not_link_mpi():
     "command, mark",
     [
         ("examples/fibonacci.c 20", '"busy_ns"'),
-        ("examples/phases.c", '"user_ns"'),
+        ("tests/programs/tasks/rows.c init rules finalize", '"user_ns"'),
         ("bench/programs/many_calls.c run 80", '"page-faults"'),
     ],
 )
