@@ -57,11 +57,13 @@ static int share_table_in(SharedTable *table, const char *folder)
 
 static bool share_table(SharedTable *table, GError **error)
 {
-    if (share_table_in(table, "/dev/shm") == 0)
+    share_table_in(table, "/dev/shm");
+    if (table->path)
         return true;
     int code = share_table_in(table, g_get_tmp_dir());
-    return !code || sp_fail_at(error, g_get_tmp_dir(), "cannot make the table of rows: %s",
-                               g_strerror(code));
+    if (code)
+        sp_fail_at(error, g_get_tmp_dir(), "cannot make the table of rows: %s", g_strerror(code));
+    return table->path != NULL;
 }
 
 static void print_rows(const SpRows *rows, FILE *out)

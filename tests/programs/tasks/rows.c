@@ -27,10 +27,10 @@ int getrusage(__rusage_who_t who, struct rusage *usage)
     return (int)syscall(SYS_getrusage, usage_fails ? 99 : who, usage);
 }
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     clock_reads++;
-    return (int)syscall(SYS_clock_gettime, clock, time);
+    return (int)syscall(SYS_clock_gettime, clock_id, tp);
 }
 
 static long long cpu_ns(clockid_t clock)
@@ -107,7 +107,8 @@ static void rules(void)
     sp_row_destroy(NULL);
     assert(sp_row_stop(row) == -1);
     assert(sp_row_start(row, 0) == 0 && sp_row_start(row, 9) == -1);
-    assert(sp_row_stop(row) == 0 && sp_row_stop(row) == -1);
+    assert(sp_row_stop(row) == 0);
+    assert(sp_row_stop(row) == -1);
     usage_fails = 1;
     assert(sp_row_start(row, 1) == -1);
     usage_fails = 0;
