@@ -160,6 +160,23 @@ void sp_costs_add_lines(SpCosts *costs, const SpLines *lines, SpCompiledLineFunc
         costs->sample_ns = (double)lines->total.weight / (double)lines->total.count;
 }
 
+void sp_costs_weigh_regions_by_samples(SpCosts *costs)
+{
+    bool has_regions = false;
+    for (guint i = 0; i < costs->code->len; i++)
+        has_regions |=
+            !g_str_equal(g_array_index(costs->code, SpCost, i).region, SP_NO_REGION_NAME);
+    g_array_set_size(costs->regions, 0);
+    for (guint i = 0; i < costs->code->len; i++) {
+        const SpCost *code = &g_array_index(costs->code, SpCost, i);
+        const SpCost part = {.region = code->region,
+                             .value = code->value,
+                             .sampling_variance = code->sampling_variance};
+        if (!has_regions || !g_str_equal(code->region, SP_NO_REGION_NAME))
+            g_array_append_val(costs->regions, part);
+    }
+}
+
 static void scale_all(GArray *costs, double factor)
 {
     for (guint i = 0; i < costs->len; i++) {

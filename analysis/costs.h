@@ -43,6 +43,10 @@ typedef const char *(*SpCompiledLineFunc)(void *user, const SpModule *module, co
 void sp_costs_add_lines(SpCosts *costs, const SpLines *lines, SpCompiledLineFunc compiled_line,
                         void *user);
 
+/* Replaces the regions' figures by their own sampled time, for runs that have no timings. The time
+ * outside every region counts only where there is no other. */
+void sp_costs_weigh_regions_by_samples(SpCosts *costs);
+
 /* Multiplies what grows with the length of a run, so that windows of unequal length compare. */
 void sp_costs_scale(SpCosts *costs, double factor);
 

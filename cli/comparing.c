@@ -98,6 +98,39 @@ static SpRunsOfSide *read_side(SpSide side, const char *const *arguments,
     return sp_runs_of_side_new(listed ? listed : one, wanted, error);
 }
 
+/* A gate without timings would pass whatever happened, so sampled time stands in for them. */
+static bool make_up_for_timings(SpRunsOfSide *const *sides, SpFigure figure, GError **error)
+{
+    const char *untimed = NULL;
+    bool has_regions = false, possible = figure == SP_FIGURE_TOTAL || figure == SP_FIGURE_EXCLUSIVE;
+    guint sampled_costs = 0;
+    for (SpSide side = 0; side < SP_SIDES; side++) {
+        untimed = untimed ? untimed : sides[side]->untimed;
+        for (guint i = 0; i < sides[side]->costs->len; i++) {
+            const SpCosts *costs = sides[side]->costs->pdata[i];
+            has_regions |= costs->regions->len > 0;
+            possible &= costs->sampled;
+            sampled_costs += costs->code->len;
+        }
+    }
+    if (untimed && !possible) {
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
+                    "%s: samples without timings compare only by total time, with other samples; "
+                    "name the run's folder, or its .spt or .h5 too",
+                    untimed);
+        return false;
+    }
+    if (!possible || !sampled_costs || (has_regions && !untimed))
+        return true;
+    for (SpSide side = 0; side < SP_SIDES; side++) {
+        for (guint i = 0; i < sides[side]->costs->len; i++)
+            sp_costs_weigh_regions_by_samples(sides[side]->costs->pdata[i]);
+    }
+    sp_warnings_add(sides[SP_BASELINE]->warnings,
+                    "For want of timings, regions are compared by their own sampled time.");
+    return true;
+}
+
 int sp_cli_compare(const char *const *arguments, SpComparisonReport report, SpChangeOrder order,
                    GError **error)
 {
@@ -108,7 +141,7 @@ int sp_cli_compare(const char *const *arguments, SpComparisonReport report, SpCh
         return SP_EXIT_USAGE;
     g_autoptr(SpRunsOfSide) a = read_side(SP_BASELINE, arguments, &wanted, error);
     g_autoptr(SpRunsOfSide) b = a ? read_side(SP_CANDIDATE, arguments, &wanted, error) : NULL;
-    if (!b)
+    if (!b || !make_up_for_timings((SpRunsOfSide *[]){a, b}, wanted.figure, error))
         return SP_EXIT_FAILURE;
 
     g_autoptr(SpComparison) comparison =

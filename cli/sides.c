@@ -116,9 +116,14 @@ static void review_processes(SpRunsOfSide *side, const SpProfile *profile, const
         sp_warnings_add(side->warnings, "%s has %u ranks, but the first run of its side has %u",
                         name, ranks, side->ranks);
     side->ranks = side->ranks ? side->ranks : ranks;
-    bool complete = true;
-    for (guint32 i = 0; i < profile->processes->len; i++)
-        complete &= sp_profile_process(profile, i)->complete;
+    bool complete = true, timed = false;
+    for (guint32 i = 0; i < profile->processes->len; i++) {
+        const SpProcess *process = sp_profile_process(profile, i);
+        complete &= process->complete;
+        timed |= process->has_calls || process->totals->len;
+    }
+    if (!timed && profile->tallies->len && !side->untimed)
+        side->untimed = g_strdup(name);
     if (!complete)
         sp_warnings_add(side->warnings, "%s: the run has not finished, so it may look too fast",
                         name);
@@ -187,5 +192,6 @@ void sp_runs_of_side_free(SpRunsOfSide *side)
     g_ptr_array_unref(side->line_warnings);
     g_clear_pointer(&side->kept, sp_kept_lines_free);
     g_free(side->unsampled);
+    g_free(side->untimed);
     g_free(side);
 }

@@ -17,6 +17,7 @@ typedef struct {
     GPtrArray *warnings, *line_warnings;
     guint ranks;     /* of the first run */
     char *unsampled; /* the first run without samples, or NULL */
+    char *untimed;   /* the first run that holds samples alone, or NULL */
     bool any_sampled, wall_clock;
     SpKeptLines *kept; /* of the latest run */
 } SpRunsOfSide;

@@ -6,7 +6,7 @@ import re
 
 import peer
 import pytest
-from formats import Journal, spt
+from formats import Journal, Sample, sps, spt
 from harness import need, region, run
 from made_runs import HOSTILE, write_journal, write_traces
 from made_up import MS
@@ -237,3 +237,20 @@ def test_refusals(pair, arguments, status, message):
     done = pair.tool(*arguments.split(), status=status)
     (line,) = done.stderr.splitlines()
     assert (message in line, done.stdout) == (True, "")
+
+
+def test_samples_stand_in_for_missing_timings(work):
+    for name, count in (("a", 1000), ("b", 1500)):
+        samples = [(0, -1, 16)] * count + [(-1, -1, 16)] * (count // 500)
+        (work.path / f"{name}.sps").write_bytes(sps(["solve"], [], samples))
+        journal = Journal()
+        journal.samples([Sample((i + 1) * MS, [(0, 16)], []) for i in range(count)])
+        write_journal(work.path / name, journal)
+    for a, b, name in (("a.sps", "b.sps", "solve"), ("a", "b", "(no region)")):
+        assert names(work.json("diff", a, b)) == [name]
+        work.tool("check", a, b, "--max-regression", "51")
+        done = work.tool("check", a, b, "--max-regression", "49", "--noise-aware", status=1)
+        assert "by their own sampled time" in done.stderr
+    write(work.path / "timed", *A)
+    for words in (["timed", "b.sps"], ["b.sps", "a.sps", "--metric", "p95"]):
+        assert "b.sps: samples without timings" in work.tool("check", *words, status=1).stderr
