@@ -109,11 +109,19 @@ static void clear_instruction(void *instruction)
 GArray *sp_disassemble(const SpModule *module, const char *const *debug_dirs,
                        const GArray *addresses, guint *machine, GError **error)
 {
-    g_autoptr(SpBinary) binary = sp_binary_new(module, debug_dirs, false, error);
-    if (!binary)
+    g_autoptr(SpBinary) binary = sp_binary_new(module, debug_dirs, false, NULL);
+    if (!binary && !sp_module_is_vdso(module)) {
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
+                    "%s: the binary is missing or has changed since the run, so its instructions "
+                    "are unknown; %s",
+                    module->path,
+                    module->build_id ? "name a folder with the original in --debug-dir"
+                                     : "restore the original");
         return NULL;
+    }
     GElf_Ehdr header;
-    if (!binary->code || !binary->code->path || !gelf_getehdr(binary->code->elf, &header)) {
+    if (!binary || !binary->code || !binary->code->path ||
+        !gelf_getehdr(binary->code->elf, &header)) {
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "%s: no file holds the code that ran",
                     module->path);
         return NULL;

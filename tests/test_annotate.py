@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from formats import sps
 from harness import need
 from made_up import MAIN_MODULE, Binary, Run
 
@@ -159,3 +160,26 @@ def test_either_objdump_will_do_and_none_is_explained(work):
     assert "binutils" in work.tool("annotate", ".", "--asm", status=1, PATH=work.path).stderr
     (work.path / "llvm-objdump").symlink_to(shutil.which("llvm-objdump"))
     assert verdicts(annotate(work, PATH=work.path)) == expected
+
+
+def test_stored_lines_without_the_binary_lack_only_instructions(work):
+    kernels = build_kernels(work, platform.machine(), "-O1")
+    spend_on(Run(kernels), kernels.all_at("/* doubles", "mul|mla|mad")).save(work)
+    work.tool("import-native", ".", "--lines", "-o", "all.h5")
+    kernels.path.unlink()
+    page = work.tool("annotate", "all.h5").stdout
+    assert "/* doubles" in page
+    assert "instructions are unknown" in page
+    assert "lines are unknown" not in page
+    assert "instructions are unknown" in work.tool("annotate", "all.h5", "--asm", status=1).stderr
+
+
+def test_instructions_of_plain_samples_that_store_a_fixed_load_address(work):
+    program = Binary(work.path / "fixed", "lines/solver.cpp", "-O2", "-no-pie", compiler="g++")
+    (hot,) = program.all_at("// stencil", "div", "double")
+    base = int(
+        re.search(r"LOAD +\w+ (\w+)", work.run("readelf", "-lW", program.path).stdout)[1], 16
+    )
+    samples = [(0, 0, hot.address)] * 10
+    (work.path / "run.sps").write_bytes(sps(["solve"], [(str(program.path), base)], samples))
+    assert f"{hot.address:x}  {hot.text}" in annotate(work, "--asm")
