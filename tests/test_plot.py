@@ -112,6 +112,7 @@ def test_gantt_puts_calls_at_their_times(work, small):
 def test_flame_chart_stacks_the_lowest_rank(work, small):
     chart = figure(work, "flame_chart", small)
     assert [text for text in chart.texts if text.startswith("rank")] == ["rank 0"]
+    assert "Only rank 0 is shown." in chart.prose
     assert chart.spans(ORANGE, "20", "80")[:2] == near([2, 8])
     assert chart.shapes(ORANGE)[0][0][1] < chart.shapes(BLUE)[0][0][1]
     assert "rank 2" in figure(work, "flame", small, "--ranks", "1-2").texts

@@ -142,6 +142,9 @@ static bool draw_flame_chart(const SpPlot *plot, guint index, SpFigure *figure, 
     sp_plot_heading(plot, index, figure, "Flame chart");
     draw_lanes(&chart, figure);
     draw_legend(&chart, figure);
+    if (end - first < run->profile->processes->len)
+        sp_chart_note(figure, "Only rank %d is shown.",
+                      sp_profile_process(run->profile, first)->rank);
     if (timeline->binned)
         sp_chart_note(figure, "In each row, a region is as high as its share of that time.");
     sp_strip_notes(figure, timeline);
