@@ -36,6 +36,12 @@ static bool is_measured(const SpProcess *process)
     return process->status.engine != SP_ENGINE_NONE;
 }
 
+/* The portable engine does not unwind, so that its stacks end early is no loss. */
+static bool has_stacks(const SpProcess *process)
+{
+    return process->has_stacks && process->status.engine != SP_ENGINE_PORTABLE;
+}
+
 /* The tallies of each process, summed. */
 static SpSampled *count_samples(SpQuality *quality, const SpProfile *profile)
 {
@@ -43,10 +49,13 @@ static SpSampled *count_samples(SpQuality *quality, const SpProfile *profile)
     g_autofree bool *seen = g_new0(bool, profile->threads->len);
     for (guint32 i = 0; i < profile->tallies->len; i++) {
         const SpTally *tally = sp_profile_tally(profile, i);
-        sp_sampled_add(&sums[sp_profile_thread(profile, tally->thread)->process], tally);
+        guint32 process = sp_profile_thread(profile, tally->thread)->process;
+        sp_sampled_add(&sums[process], tally);
         quality->samples += tally->count;
         quality->sampled_ns += (double)tally->weight;
-        quality->truncated_stacks += tally->flags & SP_SAMPLE_TRUNCATED ? tally->count : 0;
+        if ((tally->flags & SP_SAMPLE_TRUNCATED) &&
+            has_stacks(sp_profile_process(profile, process)))
+            quality->truncated_stacks += tally->count;
         quality->threads += !seen[tally->thread];
         seen[tally->thread] = true;
     }
@@ -113,7 +122,7 @@ static void survey_processes(SpQuality *quality, Survey *survey, const SpProfile
         quality->ranks += i == 0 || sp_profile_process(profile, i - 1)->rank != process->rank;
         quality->lost_samples += process->lost_samples;
         quality->requested_hz = MAX(quality->requested_hz, hz);
-        quality->has_stacks |= process->has_stacks;
+        quality->has_stacks |= has_stacks(process);
         survey->lowest_hz = hz ? MIN(survey->lowest_hz, hz) : survey->lowest_hz;
         survey->flags |= process->status.flags;
         for (guint kind = 0; kind < SP_LOSS_KINDS; kind++)

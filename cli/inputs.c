@@ -2,6 +2,7 @@
 
 #include "cli/kept_lines.h"
 #include "cli/options.h"
+#include "profile/discover.h"
 #include "profile/sampled_event.h"
 
 #include <string.h>
@@ -111,6 +112,22 @@ SpSources *sp_cli_sources_new(const SpProfile *profile)
     return sp_sources_new(profile, (const char *const *)sp_shared_values.source_maps);
 }
 
+bool sp_cli_check_output(const char *output, const char *const *paths, const SpProfile *profile,
+                         GError **error)
+{
+    if (!output || !g_file_test(output, G_FILE_TEST_IS_REGULAR))
+        return true;
+    bool is_input = false;
+    for (; *paths; paths++)
+        is_input |= sp_is_same_file(*paths, output);
+    for (guint32 i = 0; i < profile->processes->len; i++)
+        is_input |= sp_is_same_file(sp_profile_process(profile, i)->path, output);
+    if (is_input)
+        g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "%s: the output would replace an input",
+                    output);
+    return !is_input;
+}
+
 bool sp_cli_require_sampling(const SpProfile *profile, GError **error)
 {
     for (guint32 i = 0; i < profile->processes->len; i++) {
@@ -119,8 +136,11 @@ bool sp_cli_require_sampling(const SpProfile *profile, GError **error)
             (process->status.flags & SP_STATUS_SIGNAL_TAKEN))
             return true;
     }
+    const char *path = profile->processes->len ? sp_profile_process(profile, 0)->path : "the input";
     g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
-                "%s: no samples; run the program with SCOPE_PROFILER_SAMPLE_HZ=1000",
-                profile->processes->len ? sp_profile_process(profile, 0)->path : "the input");
+                "%s: no samples; run the program with SCOPE_PROFILER_SAMPLE_HZ=1000%s", path,
+                g_str_has_suffix(path, ".h5")
+                    ? ", and name its folder or merge it with 'import-native --lines'"
+                    : "");
     return false;
 }

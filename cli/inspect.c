@@ -163,7 +163,7 @@ static json_int_t size_of_job(const SpProfile *profile)
 static bool inspect_run(const char *const *paths, const Request *request, GError **error)
 {
     g_autoptr(SpProfile) profile = sp_cli_load(paths, SP_NEED_REGIONS, error);
-    if (!profile)
+    if (!profile || !sp_cli_check_output(given.export_metadata, paths, profile, error))
         return false;
     g_autofree char *title =
         paths[1] ? g_strdup_printf("%s and %u more", paths[0], g_strv_length((char **)paths) - 1)

@@ -68,7 +68,7 @@ static void print_report(const SpProfile *profile, const SpLinesOptions *asked, 
     if ((settings.my_code || settings.callers) && quality->samples && !quality->has_stacks)
         g_ptr_array_add(quality->warnings,
                         g_strdup("This input has no call stacks, so only inlined calls are known. "
-                                 "The journal (.spj) of a run has them."));
+                                 "The journal (.spj) has them, unless the engine was portable."));
 
     SpLinesReport report = {lines, quality, timings, sources, (guint)settings.top, 0};
     if (settings.callers)

@@ -112,6 +112,9 @@ typedef struct {
     const GArray *options;
     char *const *next;
     GPtrArray *respelled;
+    /* The words at the end of a list that name files, and where they end in `respelled`. */
+    char *const *files;
+    guint file_count, files_end;
 } Parser;
 
 static bool looks_like_option(const char *word)
@@ -135,6 +138,37 @@ static bool value_follows(const Parser *parser)
     return *parser->next && !looks_like_option(*parser->next);
 }
 
+static bool may_be_path(const char *word)
+{
+    return word[strspn(word, "0123456789,-")] && g_file_test(word, G_FILE_TEST_EXISTS);
+}
+
+static void note_trailing_files(Parser *parser, char *const *first_value)
+{
+    char *const *files = parser->next;
+    while (files - 1 > first_value && may_be_path(files[-1]))
+        files--;
+    if (files == parser->next)
+        return;
+    parser->files = files;
+    parser->file_count = (guint)(parser->next - files);
+    parser->files_end = parser->respelled->len;
+}
+
+/* In `--include solve .` the list has taken the path. Without another, that can only be a slip. */
+static void reclaim_paths(Parser *parser, GPtrArray *arguments)
+{
+    const SpCommand *command = parser->command;
+    guint kinds = arguments->len && command->kinds &&
+                  g_strv_contains(command->kinds, (const char *)arguments->pdata[0]);
+    if (!parser->file_count || arguments->len > kinds || !strstr(command->usage, "PATH..."))
+        return;
+    g_ptr_array_remove_range(parser->respelled, parser->files_end - parser->file_count,
+                             parser->file_count);
+    for (guint i = 0; i < parser->file_count; i++)
+        g_ptr_array_add(arguments, parser->files[i]);
+}
+
 static bool take_option(Parser *parser, const GOptionEntry *option, const char *attached,
                         GError **error)
 {
@@ -150,9 +184,11 @@ static bool take_option(Parser *parser, const GOptionEntry *option, const char *
     if (!value_follows(parser) &&
         !(takes_minus && *parser->next && !g_str_has_prefix(*parser->next, "--")))
         return sp_usage_error(error, "--%s needs a value", option->long_name);
+    char *const *first_value = parser->next;
     do
         respell(parser, option, *parser->next++);
     while (sp_option_takes_list(parser->command, option) && value_follows(parser));
+    note_trailing_files(parser, first_value);
     return true;
 }
 
@@ -205,7 +241,7 @@ GPtrArray *sp_options_parse(const SpCommand *command, char *const *words, bool *
     g_autoptr(GPtrArray) arguments = g_ptr_array_new();
     g_ptr_array_add(respelled, g_strdup(command->name));
 
-    Parser parser = {command, options, words, respelled};
+    Parser parser = {.command = command, .options = options, .next = words, .respelled = respelled};
     for (bool options_ended = false; *parser.next;) {
         char *word = *parser.next++;
         if (options_ended || !looks_like_option(word)) {
@@ -218,6 +254,7 @@ GPtrArray *sp_options_parse(const SpCommand *command, char *const *words, bool *
             return NULL;
         }
     }
+    reclaim_paths(&parser, arguments);
     if (!store_values(&parser, error))
         return NULL;
     *wants_help = help_asked;

@@ -51,7 +51,7 @@ static json_t *build_data(const char *const *paths, SpHtmlOptions asked, GError 
 {
     g_autoptr(SpProfile) profile = sp_cli_load(paths, SP_NEED_LINES, error);
     g_autoptr(SpFilter) filter = profile ? sp_cli_filter_new(profile, error) : NULL;
-    if (!filter)
+    if (!filter || !sp_cli_check_output(given.output, paths, profile, error))
         return NULL;
     g_autoptr(SpSources) sources = given.no_source ? NULL : sp_cli_sources_new(profile);
     g_autofree char *selection = describe_selection();

@@ -280,3 +280,10 @@ GPtrArray *sp_discover_runs(const char *const *paths, GError **error)
     g_propagate_error(error, search.error);
     return NULL;
 }
+
+bool sp_is_same_file(const char *a, const char *b)
+{
+    struct stat left, right;
+    return b && stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
+}

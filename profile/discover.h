@@ -20,5 +20,7 @@ typedef struct {
  * searched with its subfolders pid<N> and pid<N>-<K>. */
 GPtrArray *sp_discover_runs(const char *const *paths, GError **error);
 bool sp_is_process_folder(const char *name);
+/* False if either is missing, or `b` is NULL. */
+bool sp_is_same_file(const char *a, const char *b);
 
 #endif

@@ -4,14 +4,6 @@
 #include "profile/hdf5_input.h"
 
 #include <string.h>
-#include <sys/stat.h>
-
-static bool same_file(const char *a, const char *b)
-{
-    struct stat left, right;
-    return b && stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
-           left.st_ino == right.st_ino;
-}
 
 static bool refuse_twice(const char *first, const char *second, GError **error)
 {
@@ -31,7 +23,7 @@ static bool check_files(const char *const *paths, const char *output, GError **e
         if (files->len > 1 && file[0].reader->holds == file[1].reader->holds)
             return refuse_twice(file[0].path, file[1].path, error);
         for (guint k = 0; k < files->len; k++)
-            if (same_file(file[k].path, output))
+            if (sp_is_same_file(file[k].path, output))
                 return sp_fail_at(error, output, "the output would replace an input");
     }
     return runs;
@@ -70,6 +62,16 @@ static bool check_has_events(const SpProfile *profile, GError **error)
     return true;
 }
 
+static bool check_has_content(const SpProfile *profile, const SpImportOptions *options,
+                              GError **error)
+{
+    bool only_samples = !options->with_samples && profile->processes->len > 0;
+    for (guint32 i = 0; i < profile->processes->len; i++)
+        only_samples &= !sp_profile_process(profile, i)->has_calls;
+    return !only_samples || sp_fail_at(error, sp_profile_process(profile, 0)->path,
+                                       "it holds samples alone, which only --lines stores");
+}
+
 static bool check_names(const SpProfile *base, const SpProfile *native, const char *path,
                         GError **error)
 {
@@ -88,7 +90,7 @@ SpProfile *sp_import_load(const char *const *paths, const SpImportOptions *optio
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     for (const char *const *path = paths; *path; path++)
         if (!sp_names_merged_file(*path) ||
-            !(same_file(*path, options->output) || same_file(*path, options->base)))
+            !(sp_is_same_file(*path, options->output) || sp_is_same_file(*path, options->base)))
             g_ptr_array_add(inputs, (gpointer)*path);
     g_ptr_array_add(inputs, NULL);
     paths = inputs->len > 1 ? (const char *const *)inputs->pdata : paths;
@@ -98,7 +100,8 @@ SpProfile *sp_import_load(const char *const *paths, const SpImportOptions *optio
     if (!check_files(paths, options->output, error))
         return NULL;
     g_autoptr(SpProfile) native = sp_profile_load(paths, &load, error);
-    if (!native || !check_ranks(native, error) || !check_has_events(native, error))
+    if (!native || !check_ranks(native, error) || !check_has_events(native, error) ||
+        !check_has_content(native, options, error))
         return NULL;
     if (!options->base)
         return g_steal_pointer(&native);

@@ -195,6 +195,20 @@ static bool write_lines(Samples *samples, GError **error)
     return sp_import_parts_succeeded(plan, error);
 }
 
+/* Otherwise reports would take the run for one whose samples were all missed. */
+static void forget_sampling(SpProcess *process)
+{
+    const struct sp_status_chunk was = process->status;
+    const guint32 of_sampling = SP_STATUS_SAMPLING | SP_STATUS_PERF_DENIED |
+                                SP_STATUS_SIGNAL_TAKEN | SP_STATUS_SIGNAL_BLOCKED |
+                                SP_STATUS_NO_HEARTBEAT;
+    process->has_samples = process->has_stacks = process->has_sample_times = false;
+    process->lost_samples = 0;
+    process->status = (struct sp_status_chunk){.now = was.now, .flags = was.flags & ~of_sampling};
+    for (guint kind = SP_LOSS_CALL_UNTIMED; kind < SP_LOSS_KINDS; kind++)
+        process->status.lost[kind] = was.lost[kind];
+}
+
 static SpStoredProcess describe_process(const Samples *samples, guint32 index)
 {
     const SpImportPlan *plan = samples->plan;
@@ -204,7 +218,7 @@ static SpStoredProcess describe_process(const Samples *samples, guint32 index)
                               samples->stored_samples[index]};
     SpProcess *own = &stored.process;
     if (!plan->options->with_samples)
-        own->has_samples = own->has_stacks = own->has_sample_times = false;
+        forget_sampling(own);
     if (!part->joins_base)
         return stored;
     const SpProcess *base = process - 1;

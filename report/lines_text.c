@@ -12,6 +12,9 @@ enum { SHARE, INTERVAL, BAR, SAMPLES, INCLUSIVE, PLACE, FUNCTION, SOURCE, COLUMN
 enum { WIDE = 110, MOST_OWN_CALLERS = 3, MOST_PATH_ROWS = 10, MOST_UNSAMPLED = 5 };
 /* A part of a line's time that deserves a row of its own. */
 static const double NOTABLE = 0.15;
+/* Starting and finalizing leave a few samples outside every region. */
+enum { MOST_STRAY_SAMPLES = 5 };
+static const double MOST_STRAY_SHARE = 0.05;
 
 typedef struct {
     const SpLinesReport *report;
@@ -319,6 +322,21 @@ static void print_unsampled(const SpLinesReport *report, const SpTerminal *termi
     }
 }
 
+static bool is_stray(const SpLinesReport *report, const SpRegionLines *region)
+{
+    return report->top && region->region == SP_NONE &&
+           region->sampled.count <= MOST_STRAY_SAMPLES &&
+           fraction(region->sampled.weight, report->lines->total.weight) < MOST_STRAY_SHARE;
+}
+
+static void print_strays(guint64 count, const SpTerminal *terminal)
+{
+    g_autofree char *text = g_strdup_printf("Not shown: %s outside every region. Use --top 0.",
+                                            sp_counted(count, "sample").text);
+    sp_terminal_newline(terminal);
+    sp_terminal_wrap(terminal, SP_STYLE_DIM, 0, text);
+}
+
 /* The caller frees its table. */
 static Page page_for(const SpLinesReport *report, SpShortFiles *files, const SpTerminal *terminal)
 {
@@ -347,15 +365,21 @@ void sp_lines_print(const SpLinesReport *report, const SpTerminal *terminal)
     g_autoptr(SpShortFiles) files = sp_short_files_new(lines->profile);
     Page page = page_for(report, files, terminal);
     g_autoptr(SpTable) table = page.table;
+    guint64 strays = 0;
     for (guint i = 0; i < lines->regions->len; i++) {
         page.region = sp_lines_region(lines, i);
-        add_region(&page);
+        if (is_stray(report, page.region))
+            strays = page.region->sampled.count;
+        else
+            add_region(&page);
     }
 
     /* The head follows the table's making, which finds out what is wrong with the sources. */
     sp_quality_print(report->quality, report->sources, terminal);
     sp_table_print(table, terminal, 2);
     print_unsampled(report, terminal);
+    if (strays)
+        print_strays(strays, terminal);
     if (!lines->regions->len && report->quality->samples) {
         sp_terminal_newline(terminal);
         sp_terminal_wrap(terminal, SP_STYLE_PLAIN, 0, "No sample passes the filters.");

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 
 import pytest
+from formats import spt
 from harness import PREFIX, TOOL, need, run
 
 COMPLETION = PREFIX / "share" / "bash-completion" / "completions" / "scope-profiler.bash"
@@ -79,7 +80,7 @@ def test_top_level(work):
         ("lines", "unknown command 'lines'"),
         ("catalogue", "not offered"),
         ("native-lines", "name a profile"),
-        ("native-lines --include solve .", "before the filters"),
+        ("native-lines --include solve absent", "before the filters"),
         ("native-lines . --top", "--top needs a value"),
         ("native-lines . --top many", "many"),
         ("native-lines . --top -1", "negative"),
@@ -101,3 +102,11 @@ def test_a_failed_write_is_an_error():
     with open("/dev/full", "w") as full:
         done = subprocess.run([TOOL, "--help"], stdout=full, stderr=subprocess.PIPE, check=False)
     assert (done.returncode, b"No space left" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("words", ["report a.spt -o", "report . -o", "inspect . --export-metadata"])
+def test_no_output_replaces_an_input(work, words):
+    trace = spt({"a": [(10, 20)]})
+    (work.path / "a.spt").write_bytes(trace)
+    assert "replace an input" in work.tool(*words.split(), "./a.spt", status=1).stderr
+    assert (work.path / "a.spt").read_bytes() == trace

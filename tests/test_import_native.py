@@ -5,7 +5,7 @@ import shutil
 
 import peer
 import pytest
-from formats import LIMIT_REACHED, Journal, spt
+from formats import LIMIT_REACHED, Journal, sps, spt
 from harness import TOOL, region
 from hdf5 import SAMPLES, assert_refused, h5py, python_read, python_run, sums, tree
 from model import assert_holds, by_region, load, nested_calls, random_journal, save
@@ -184,3 +184,10 @@ def test_many_ranks_with_few_open_files(work):
     work.run("prlimit", "--nofile=128", TOOL, "import-native", ".")
     report = work.json("inspect", "profiling_data.h5")
     assert sums(report) == {f"r{k}": (1500, 1500, 1500, 1, 1) for k in range(12)}
+
+
+def test_samples_alone_need_lines(work):
+    save(work, "a.sps", sps(["a"], [], [(0, -1, 16)]))
+    assert_refused(work.tool("import-native", ".", status=1), "--lines")
+    work.tool("import-native", ".", "--lines")
+    assert region(work.lines("profiling_data.h5"), "a")["samples"] == 1

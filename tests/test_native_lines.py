@@ -339,3 +339,45 @@ def test_colour_needs_a_terminal(work, solver, no_color, coloured):
     assert "\x1b" not in text(work)
     page = work.on_terminal("native-lines", ".", NO_COLOR=no_color, TERM="xterm")
     assert ("\x1b[" in page) == coloured
+
+
+def test_a_few_samples_outside_regions_are_only_counted(work, solver):
+    typical(solver).spend(2, [solver.stencil], []).save(work)
+    assert "(no region)" not in text(work)
+    assert "Not shown: 2 samples outside every region." in text(work)
+    assert region(work.json("native-lines", "."), "(no region)")["samples"] == 2
+    for words in (["--top", "0"], ["--exclude", "solve", "load"]):
+        assert "(no region)  2 samples" in text(work, *words)
+    typical(solver).spend(6, [solver.stencil], []).save(work)
+    assert "(no region)  6 samples" in text(work)
+
+
+def test_the_portable_engine_loses_no_stacks(work, solver):
+    Run(solver).spend(500, [solver.stencil], flags=TRUNCATED).save(work, engine="portable")
+    assert work.lines()["quality"]["truncated_stacks"] == 0
+    assert "truncated" not in text(work)
+    assert "no call stacks" in text(work, "--my-code")
+
+
+def test_a_path_may_follow_a_list(work, solver):
+    for rank in (0, 1):
+        typical(solver, rank).save(work)
+    (work.path / "1").mkdir()
+    files = sorted(path.name for path in work.path.glob("*.spj"))
+    for words, counts in [
+        (["--include", "solve", "load", "."], [2000, 200]),
+        (["--exclude", "load", *files], [2000]),
+        (["--ranks", "0", "1", ".", "--include", "load"], [200]),
+        ([files[0], "--include", "load", "."], [1000, 100]),
+    ]:
+        assert [entry["samples"] for entry in work.lines(*words)["regions"]] == counts
+    work.tool("export", "folded", "-o", "out", "-i", "load", ".")
+    assert "solve" not in (work.path / "out/profile.folded").read_text().replace("solver", "")
+
+
+def test_a_merge_without_lines_does_not_look_like_missed_samples(work, solver):
+    typical(solver).save(work, lost_samples=7)
+    work.tool("import-native", ".", "-o", "all.h5")
+    for verb in ("native-lines", "annotate"):
+        (line,) = work.tool(verb, "all.h5", status=1).stderr.splitlines()
+        assert "all.h5: no samples" in line and "import-native --lines" in line
