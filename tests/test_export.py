@@ -15,7 +15,7 @@ import made_runs
 import peer
 import pytest
 from browser import chromium, tab  # noqa: F401
-from formats import Journal, sps
+from formats import LIMIT_REACHED, Journal, sps
 from harness import BUILD, marked_line, need, run
 from made_runs import HOSTILE, MS, SAMPLED_NS, solver_calls, total_of
 
@@ -338,7 +338,7 @@ def test_inputs_with_little_in_them(work, kind):
     (work.path / "only.sps").write_bytes(sps(["solve"], [], [(0, -1, 0x1234)] * 5))
     totals = Journal()
     totals.totals("solve", 3, 900, 900, 100, 500)
-    made_runs.write_journal(work.path / "totals", totals)
+    made_runs.write_journal(work.path / "totals", totals, flags=LIMIT_REACHED)
     made_runs.write_traces(work.path / "empty", [[]])
     for source in ("only.sps", "totals", "empty"):
         files = export(work, kind, source)
@@ -356,7 +356,11 @@ def test_dropped_calls_get_a_warning(work, kind):
     journal.calls([("solve", 100, 200)])
     journal.totals("solve", 3, 900, 900, 100, 500)
     done = work.tool(
-        "export", kind, made_runs.write_journal(work.path / "run", journal), "-o", "out"
+        "export",
+        kind,
+        made_runs.write_journal(work.path / "run", journal, flags=LIMIT_REACHED),
+        "-o",
+        "out",
     )
     assert done.stderr.count("2 of 3 calls were recorded as totals only") == 1
 
