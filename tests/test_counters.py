@@ -93,7 +93,9 @@ def test_deep_calls_of_many_regions(work, program):
     report = work.json("inspect", ".")
     assert faults(report, "leaf") == about(8000, 8000)
     assert faults(report, "level 39") == about(200, 0)
-    assert faults(report, "level 0")[0] == sum(faults(report, r["name"])[1] for r in report["regions"])
+    assert faults(report, "level 0")[0] == sum(
+        faults(report, r["name"])[1] for r in report["regions"]
+    )
 
 
 def test_each_thread_has_its_own_counts(work, program):

@@ -75,6 +75,14 @@ def test_ranks_threads_and_call_paths(work):
     assert flat(work.path / "tau/profile.0.0.0")["f1"][0] == (1, 2, 87, 100)
 
 
+def test_several_runs_get_folders_inside_the_output(work):
+    for name in "a", "b":
+        (work.path / name).mkdir()
+        write(work.path / name, [[("f", 1, 2)]])
+    done = work.tool("export", "tau", "a", "b", "--label", "..", "--label", "b", "-o", "tau")
+    assert done.stdout.split() == ["tau/run_../profile.0.0.0", "tau/run_b/profile.0.0.0"]
+
+
 def test_recursion_open_calls_and_awkward_names(work):
     odd = 'a"b=>c [{d\ne'
     write(work.path, [[("open", 1, None), ("f", 2, 12), ("f", 4, 8), (odd, 20, 25)]])

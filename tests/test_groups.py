@@ -45,7 +45,9 @@ def test_a_name_that_matches_nothing_is_warned_of_once(work, program):
 
 
 def test_a_bad_selection_is_ignored(work, program):
-    assert "SCOPE_PROFILER_GROUPS=io,- is ignored" in work.run(program, "each", groups="io,-").stderr
+    assert (
+        "SCOPE_PROFILER_GROUPS=io,- is ignored" in work.run(program, "each", groups="io,-").stderr
+    )
     assert counts(work, "run") == ALL
 
 

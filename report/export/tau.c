@@ -187,8 +187,8 @@ static bool write_run(const SpExport *export, GError **error)
 /* The names of the files are fixed, so each of several runs gets a folder. */
 static bool write_tau(const SpExport *export, GError **error)
 {
-    g_autofree char *directory =
-        g_build_filename(export->directory, *export->suffix ? export->suffix + 1 : NULL, NULL);
+    g_autofree char *folder = *export->suffix ? g_strconcat("run", export->suffix, NULL) : NULL;
+    g_autofree char *directory = g_build_filename(export->directory, folder, NULL);
     SpExport own = *export;
     own.directory = directory;
     own.suffix = "";

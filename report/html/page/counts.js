@@ -18,7 +18,10 @@ function countTable(view, { rows }) {
       ),
     ];
   });
-  return plainTable(["Region", "", "exclusive", "inclusive", "calls", ...(noted ? ["note"] : [])], cells);
+  return plainTable(
+    ["Region", "", "exclusive", "inclusive", "calls", ...(noted ? ["note"] : [])],
+    cells,
+  );
 }
 
 /** @param {View} view @returns {Section | undefined} */
