@@ -3,7 +3,7 @@
 #include "format/calls.h"
 #include "format/drain.h"
 #include "format/utf8.h"
-#include "profile/feed.h"
+#include "profile/visit.h"
 #include "profile/snapshot.h"
 
 #include <errno.h>

@@ -77,8 +77,7 @@ static void on_sample(void *user, const struct sp_stored_sample *sample)
         pass->sink->visit(pass->sink->user, sample->time_ns, &tally);
 }
 
-int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, guint64 offset,
-                            struct sp_sample_decoder *decoder, const SpSampleSink *sink)
+int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, const SpSampleSink *sink)
 {
     SamplePass pass = {sink, sp_profile_process(sink->profile, sink->process)->input,
                        thread_cache_for(sink->profile, sink->process)};
@@ -86,12 +85,13 @@ int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, guint64 offset
     struct sp_scan scan;
     struct sp_chunk chunk;
     sp_scan_init(&scan, bytes, SP_KIND_BIT(SP_CHUNK_SAMPLES));
-    scan.offset = offset;
+    struct sp_sample_decoder decoder = {0};
     int code = 0;
     while (!code && sp_scan_next(&scan, &chunk))
-        code = sp_decode_samples(decoder, chunk.payload, chunk.size, &visitor);
+        code = sp_decode_samples(&decoder, chunk.payload, chunk.size, &visitor);
     code = code ? code : scan.error;
     sp_scan_clear(&scan);
+    sp_sample_decoder_clear(&decoder);
     return code;
 }
 
@@ -113,9 +113,7 @@ static bool visit_samples(const SpProfile *profile, guint32 index, SpSampleFunc 
     if (!sp_journal_reopen(process, &bytes, error))
         return false;
     const SpSampleSink sink = {profile, NULL, index, visit, user};
-    struct sp_sample_decoder decoder = {0};
-    int code = sp_journal_pass_samples(&bytes, sizeof(struct sp_journal_header), &decoder, &sink);
-    sp_sample_decoder_clear(&decoder);
+    int code = sp_journal_pass_samples(&bytes, &sink);
     close(bytes.fd);
     return sp_journal_succeeded(code, process->path, error);
 }

@@ -24,9 +24,8 @@ typedef struct {
     void *user;
 } SpSampleSink;
 
-/* Decodes the SAMPLES chunks from `offset` on. Returns 0 or an errno value. */
-int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, guint64 offset,
-                            struct sp_sample_decoder *decoder, const SpSampleSink *sink);
+/* Decodes the SAMPLES chunks. Returns 0 or an errno value. */
+int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, const SpSampleSink *sink);
 
 bool sp_journal_use_intervals(const SpProfile *profile, guint32 index, SpIntervalsFunc use,
                               void *user, GError **error);

@@ -29,4 +29,7 @@ typedef void (*SpSampleFunc)(void *user, gint64 time_ns, const SpTally *sample);
 bool sp_profile_visit_samples(const SpProfile *profile, guint32 process, SpSampleFunc visit,
                               void *user, GError **error);
 
+/* Appends an SpOpenCall for each call that is open at the end of a replay. */
+struct sp_call_visitor sp_open_calls_visitor(GArray *open_calls);
+
 #endif

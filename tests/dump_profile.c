@@ -2,9 +2,9 @@
  *
  *   dump_profile load PATH...         one profile from all the paths
  *   dump_profile ranks A B PATH...    the same, of the ranks A to B
- *   dump_profile each PATH...         one profile from each path
- *   dump_profile follow JOURNAL       one update of a feed for each line of input */
-#include "profile/feed.h"
+ *   dump_profile each PATH...         one profile from each path */
+#include "profile/load.h"
+#include "profile/visit.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -178,31 +178,12 @@ static void load(const char *const *paths, const GArray *ranks)
     print_profile(profile, error);
 }
 
-static void follow(const char *path)
-{
-    const SpLoadOptions options = {0};
-    g_autoptr(SpProfile) profile = sp_profile_new();
-    g_autoptr(SpFeed) feed = sp_feed_new(profile, path, &options);
-    while (getchar() != EOF) {
-        GError *error = NULL;
-        if (sp_feed_update(feed, &error) == SP_FEED_RESTARTED) {
-            print_line(json_pack("{sb}", "restarted", true));
-            continue;
-        }
-        if (!error)
-            sp_feed_find_open_calls(feed, &error);
-        print_profile(profile, error);
-    }
-}
-
 int main(int count, char **words)
 {
     const char *const *arguments = (const char *const *)words + 2;
     if (count < 3)
         return 2;
-    if (g_str_equal(words[1], "follow")) {
-        follow(arguments[0]);
-    } else if (g_str_equal(words[1], "each")) {
+    if (g_str_equal(words[1], "each")) {
         for (; *arguments; arguments++)
             load((const char *const[]){*arguments, NULL}, NULL);
     } else if (g_str_equal(words[1], "ranks") && count > 4) {

@@ -1,15 +1,13 @@
 """The reader of journals and live files, whole and as they grow."""
 
 import fcntl
-import json
 import struct
-import subprocess
 from random import Random
 
 import formats
 import pytest
 from formats import Journal, Sample, chunk, crash, parse_chunks, parse_journal
-from model import DUMP, assert_holds, load, load_each, only, random_journal, save
+from model import assert_holds, load, load_each, only, random_journal, save
 
 
 def test_journals_come_back_whole(work):
@@ -162,45 +160,27 @@ def test_a_live_file_that_does_not_fit_is_not_used(work, live_file):
     assert "about the last second is missing" in profile["warnings"][0]
 
 
-@pytest.fixture
-def update(work):
-    """Updates one feed of t.spj, and returns its profile."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([DUMP, "follow", "t.spj"], cwd=work.path, **pipes) as follower:
-
-        def step():
-            follower.stdin.write(b"\n")
-            follower.stdin.flush()
-            return json.loads(follower.stdout.readline())
-
-        yield step
-    assert follower.returncode == 0
-
-
-def test_a_feed_counts_each_sample_once(work, update):
+def test_each_sample_counts_once_wherever_the_crash_came(work):
     journal, calls, samples = random_journal(Random(2), rounds=4, live_path="t.live")
     running = journal.finish(finalized=False)
     for written in range(1, len(parse_chunks(running)[0])):
         kept, live = crash(running, written, work.path / "t.spj")
         save(work, "t.spj", kept)
         save(work, "t.live", live)
-        assert_holds(only(update()), calls, samples)
+        assert_holds(only(load(work, "t.spj")), calls, samples)
     save(work, "t.spj", journal.finish())
     (work.path / "t.live").unlink()
-    process = only(update())
+    process = only(load(work, "t.spj"))
     assert_holds(process, calls, samples)
     assert process["complete"]
 
-    save(work, "t.spj", Journal(run_id=2).finish() + bytes(len(running)))
-    assert update() == {"restarted": True}
 
-
-def test_a_feed_resumes_inside_a_chunk(work, update):
+def test_a_journal_cut_inside_a_chunk_keeps_the_samples_before_it(work):
     journal, calls, samples = random_journal(Random(3))
     whole = journal.finish()
     for size in range(200, len(whole), 97):
         save(work, "t.spj", whole[:size])
-        tallies = only(update())["tallies"]
+        tallies = only(load(work, "t.spj"))["tallies"]
         assert sum(tally["count"] for tally in tallies) == len(parse_journal(whole[:size]).samples)
     save(work, "t.spj", whole)
-    assert_holds(only(update()), calls, samples)
+    assert_holds(only(load(work, "t.spj")), calls, samples)
