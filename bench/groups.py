@@ -3,7 +3,7 @@
 from benchmark import Bench
 
 
-def pairs(bench: Bench) -> None:
+def run(bench: Bench) -> None:
     program = bench.build("off_pairs.c", "-pthread")
     runs = bench.measure(
         plain=bench.command(program, bench.size(10_000_000, 20_000)),
