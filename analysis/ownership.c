@@ -32,13 +32,8 @@ static const char *const system_libraries[] = {
     "libquadmath", "libscope_profiler", "libmpi.so", "libmpi_",   "libmpich",
     "libopenblas", "libmkl_",           NULL};
 
-static const char *const profiler_sources[] = {"scope_profiler.c",
-                                               "scope_profiler.h",
-                                               "scope_profiler_impl.h",
-                                               "scope_profiler.hpp",
-                                               "scope_profiler.f90",
-                                               "scope_profiler_mpi.hpp",
-                                               NULL};
+/* The folders that the runtime is compiled from, unless it was joined for vendoring. */
+static const char *const runtime_folders[] = {"format", "sampler", "recorder", NULL};
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
@@ -64,11 +59,28 @@ static bool is_system_module(const SpModule *module)
            starts_with_any(module->name, system_libraries);
 }
 
+/* A file of the user's may be called scope_profiler_test.c, so only headers go by prefix. */
+static bool is_profiler_file(const char *file)
+{
+    const char *slash = strrchr(file, '/'), *name = slash ? slash + 1 : file;
+    if (g_str_has_prefix(name, "scope_profiler_"))
+        return g_str_has_suffix(name, ".h") || g_str_has_suffix(name, ".hpp");
+    return g_str_has_prefix(name, "scope_profiler.");
+}
+
+/* Neither sign is enough alone: sparse codes have sp_ functions, and others a folder "format". */
+static bool is_runtime_frame(const SpFrame *frame)
+{
+    if (!g_str_has_prefix(frame->function, "sp_"))
+        return false;
+    g_autofree char *path = g_path_get_dirname(frame->file);
+    g_autofree char *folder = g_path_get_basename(path);
+    return g_strv_contains(runtime_folders, folder);
+}
+
 static bool is_own_file(const char *file)
 {
-    const char *slash = strrchr(file, '/');
-    return strcmp(file, SP_UNKNOWN) != 0 && !is_system_path(file) &&
-           !g_strv_contains(profiler_sources, slash ? slash + 1 : file);
+    return strcmp(file, SP_UNKNOWN) != 0 && !is_system_path(file) && !is_profiler_file(file);
 }
 
 /* `verdicts` remembers files by their interned pointers. */
@@ -95,8 +107,9 @@ static void mark_own_frames(const SpProfile *profile, bool *own_frames)
         if (at->module == SP_NONE || system[at->module])
             continue;
         for (guint32 frame = at->first_frame; frame < at->first_frame + at->frame_count; frame++) {
+            const SpFrame *place = sp_profile_frame(profile, frame);
             own_frames[frame] =
-                is_own_file_cached(verdicts, sp_profile_frame(profile, frame)->file);
+                is_own_file_cached(verdicts, place->file) && !is_runtime_frame(place);
             has_own_lines[at->module] |= own_frames[frame];
         }
     }

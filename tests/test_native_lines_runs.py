@@ -2,7 +2,9 @@
 
 import signal
 
-from harness import marked_line, region
+import pytest
+from bindings import LIBRARY
+from harness import PROGRAMS, marked_line, region
 
 SOURCE = "lines/layers.cpp"
 
@@ -49,3 +51,20 @@ def test_a_killed_run_is_read_as_it_is(work):
     report = work.lines(".", "--my-code")
     assert (report["quality"]["complete"], report["quality"]["open_regions"]) == (False, ["nap"])
     assert hottest(report, "reading")["line"] == marked_line(SOURCE, "calls the kernel")
+
+
+@pytest.mark.parametrize("linked", ["vendored", "static"])
+def test_time_in_the_runtime_reaches_the_users_line(work, linked):
+    source = "lines/recorder/marks.c"
+    options = {"runtime_flags": None} if linked == "static" else {}
+    work.run(work.build(source, *[LIBRARY] * len(options), **options), sample_hz=1000)
+
+    def places(*arguments):
+        regions = work.lines(".", *arguments)["regions"]
+        return [line for entry in regions for line in entry["lines"]]
+
+    runtime = [line for line in places() if line["function"].startswith("sp_")]
+    assert runtime and all("called_from" in line for line in runtime)
+    mine = places("--my-code")
+    assert {line["file"] for line in mine if line["module"] == "marks"} == {str(PROGRAMS / source)}
+    assert marked_line(source, "sp_end(") in {line["line"] for line in mine}
