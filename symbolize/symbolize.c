@@ -35,6 +35,7 @@ typedef struct {
     SpSymbolizer *symbolizer;
     const char *llvm;
     const GPtrArray *jobs;
+    const SpProfile *profile;
 } Run;
 
 static void job_free(void *data)
@@ -80,12 +81,37 @@ static GPtrArray *jobs_new(SpProfile *profile)
     return jobs;
 }
 
+/* A process that still runs a replaced program has the old file open. NULL if there is none. */
+static char *path_through_process_new(const SpProfile *profile, const SpModule *module)
+{
+    g_autofree char *replaced = g_strconcat(module->path, " (deleted)", NULL);
+    for (guint32 i = 0; module->flags & SP_MODULE_MAIN && i < profile->processes->len; i++) {
+        g_autofree char *link =
+            g_strdup_printf("/proc/%d/exe", sp_profile_process(profile, i)->pid);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        if (g_strcmp0(target, replaced) == 0)
+            return g_steal_pointer(&link);
+    }
+    return NULL;
+}
+
+static SpBinary *find_binary(const Run *run, Job *job)
+{
+    const char *const *debug_dirs = (const char *const *)run->symbolizer->debug_dirs;
+    bool copy = run->symbolizer->kept != NULL;
+    SpModule module = *job->answers->module;
+    SpBinary *binary = sp_binary_new(&module, debug_dirs, copy, &job->not_found);
+    g_autofree char *held = binary ? NULL : path_through_process_new(run->profile, &module);
+    module.path = held;
+    if (held && (binary = sp_binary_new(&module, debug_dirs, copy, NULL)))
+        g_clear_error(&job->not_found);
+    return binary;
+}
+
 static void answer(const Run *run, Job *job, SpResolver **resolver)
 {
     if (!*resolver) {
-        SpBinary *binary =
-            sp_binary_new(job->answers->module, (const char *const *)run->symbolizer->debug_dirs,
-                          run->symbolizer->kept != NULL, &job->not_found);
+        SpBinary *binary = find_binary(run, job);
         *resolver = binary ? sp_resolver_new(binary, run->llvm) : NULL;
     }
     if (*resolver) {
@@ -182,7 +208,7 @@ bool sp_symbolizer_run(SpSymbolizer *symbolizer, SpProfile *profile, GError **er
     g_autoptr(GPtrArray) jobs = jobs_new(profile);
     if (!jobs->len)
         return true;
-    Run run = {symbolizer, llvm, jobs};
+    Run run = {symbolizer, llvm, jobs, profile};
     sp_parallel_for(jobs->len, run_job, &run, symbolizer->progress, "symbolizing");
     for (guint i = 0; i < jobs->len; i++) {
         Job *job = jobs->pdata[i];

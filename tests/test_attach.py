@@ -199,3 +199,15 @@ def test_libunwind_takes_over_neither_exceptions_nor_backtraces(work):
     bindings = work.tool("--version", LD_BIND_NOW=1, LD_DEBUG="bindings").stderr
     assert re.search(r"libgcc_s\S* \[0\]: normal symbol `_Unwind_RaiseException", bindings)
     assert not re.search(r"libunwind\S* \[0\]: normal symbol `(_Unwind_|backtrace)", bindings)
+
+
+def test_a_program_that_was_rebuilt_keeps_its_lines(work, built):
+    program = shutil.copy(built.target, work.path / "target")
+    with started(program) as target:
+        program.unlink()
+        shutil.copy(built.restrict, program)
+        with attached(work, [TOOL], target) as tool:
+            order(target, "threads")
+            tool.send_signal(signal.SIGINT)
+            assert re.search(r"target\.c:\d+ +in_old_thread", report_of(tool))
+    assert "binary changed" in work.tool("native-lines", "out").stdout

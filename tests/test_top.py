@@ -1,6 +1,7 @@
 """top, in a real terminal."""
 
 import re
+import shutil
 import time
 
 import pytest
@@ -145,3 +146,12 @@ def test_ctrl_c_gives_the_terminal_back(terminal):
     terminal.shows("Waiting for one")
     terminal.press("C-c")
     terminal.shows("^status [1-9]", without="Waiting for one")
+
+
+@pytest.mark.parametrize("symbolizer", ["libdw", "llvm"])
+def test_a_program_that_was_rebuilt_keeps_its_lines(work, program, symbolizer):
+    copy = shutil.copy(program, work.path / "steered")
+    with running(work, copy, "1", sample_hz=1000):
+        copy.unlink()
+        shutil.copy(shutil.which("true"), copy)
+        eventually(lambda: FIRST in work.tool("top", "--once", "--symbolizer", symbolizer).stdout)
