@@ -123,7 +123,8 @@ SP_LOCAL int sp_live_map(struct sp_live_file *file, enum sp_live_access how)
         return sp_failure_cause();
     if (facts.st_uid != geteuid())
         return EPERM;
-    if (!S_ISREG(facts.st_mode))
+    /* A program locks its file before it gives it a size, and must not wait for a reader. */
+    if (!S_ISREG(facts.st_mode) || (facts.st_size == 0 && how != SP_LIVE_SALVAGE))
         return EILSEQ;
     file->running = flock(file->fd, (how == SP_LIVE_SALVAGE ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0;
     if (how == SP_LIVE_SALVAGE && file->running)

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import TOOL, region
+from harness import TOOL, need, region
 from steered import FIRST, PATIENCE, SECOND, eventually, running
 
 MAILBOX_OFFSET = 232
@@ -279,3 +279,12 @@ def test_ps(work, program):
         _, row = work.tool("ps").stdout.splitlines()
         assert row.split()[:4] == [str(steered.pid), "3", "300", "Hz"]
         assert row.endswith(r"outer > \x1b[31mopen\x0a")
+
+
+def test_a_live_file_that_is_being_made_is_not_locked(work, program):
+    """Its program is about to lock it, and would have to wait."""
+    need("strace")
+    (work.live / "1-1.live").touch()
+    with running(work, program) as steered:
+        trace = work.run("strace", "-y", "-e", "trace=flock", TOOL, "ps").stderr
+    assert f"/{steered.pid}-" in trace and "/1-1.live" not in trace
