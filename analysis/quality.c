@@ -83,11 +83,12 @@ static void add_clock(SpQuality *quality, Survey *survey, const SpProcess *proce
         return;
     }
 
-    /* The status of a run that died is older than its last samples, so the rate comes from the
-     * status alone where it can, and from the samples alone otherwise. */
+    /* The CPU time of a run that has not finalized is older than its last samples. */
     double cpu_ns = (double)status->sampling_cpu_ns - (double)status->elsewhere_ns;
     bool has_cpu_time = !wall && cpu_ns > 0;
-    survey->taken += (double)(has_cpu_time ? status->samples_taken : sampled->count);
+    if (has_cpu_time && !process->complete)
+        cpu_ns = MAX(cpu_ns, (double)sampled->weight);
+    survey->taken += (double)MAX(has_cpu_time ? status->samples_taken : 0, sampled->count);
     survey->clock_ns += has_cpu_time ? cpu_ns : (double)sampled->weight;
     if (has_cpu_time) {
         survey->cpu_ns += cpu_ns;
@@ -179,9 +180,11 @@ static void advise_on_flags(SpQuality *quality, guint32 flags)
                                   "were dropped. The totals of regions are still exact."},
         {SP_STATUS_WRITE_FAILED,
          "Writing the journal failed, and records were dropped. Check the space on its disk."},
-        {SP_STATUS_SIGNAL_TAKEN, "The program has its own handler for SIGPROF (SIGURG under "
-                                 "'run'), which keeps it from being sampled."},
-        {SP_STATUS_SIGNAL_BLOCKED, "A busy thread blocked SIGPROF, and was not sampled meanwhile."},
+        {SP_STATUS_SIGNAL_TAKEN,
+         "The program has its own handler for the sampling signal, which keeps it from being "
+         "sampled. SCOPE_PROFILER_SIGNAL chooses another."},
+        {SP_STATUS_SIGNAL_BLOCKED,
+         "A busy thread blocked the sampling signal, and was not sampled meanwhile."},
     };
     for (guint i = 0; i < G_N_ELEMENTS(advice); i++) {
         if (flags & advice[i].flag)
@@ -191,7 +194,9 @@ static void advise_on_flags(SpQuality *quality, guint32 flags)
 
 static void advise_on_count(SpQuality *quality, const Survey *survey)
 {
-    if (!quality->requested_hz && !quality->samples) {
+    if (quality->running && !quality->samples && !(survey->flags & SP_STATUS_SAMPLING)) {
+        warn(quality, "Sampling is off. 'scope-profiler control PID start' turns it on.");
+    } else if (!quality->requested_hz && !quality->samples) {
         warn(quality, "The run was not sampled. Set SCOPE_PROFILER_SAMPLE_HZ=1000 when it starts, "
                       "or call sp_start_sampling.");
     } else if (quality->samples < FEW_SAMPLES) {
@@ -223,8 +228,9 @@ static void advise_on_losses(SpQuality *quality, const Survey *survey)
         warn(quality, "%s of %s of CPU time (%.0f%%) went unsampled, and is in no share.%s",
              sp_duration(quality->unsampled_ns).text, sp_duration(survey->cpu_ns).text,
              100 * quality->unsampled_ns / survey->cpu_ns,
-             quality->lost_samples ? ""
-                                   : " Threads that are short-lived or block SIGPROF do that.");
+             quality->lost_samples
+                 ? ""
+                 : " Threads that are short-lived or block the sampling signal do that.");
     if ((double)quality->truncated_stacks > NOTABLE_SHARE * samples)
         warn(quality,
              "%.0f%% of the call stacks are truncated, so inclusive shares and callers are "

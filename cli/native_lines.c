@@ -69,6 +69,10 @@ static void print_report(const SpProfile *profile, const SpLinesOptions *asked, 
         g_ptr_array_add(quality->warnings,
                         g_strdup("This input has no call stacks, so only inlined calls are known. "
                                  "The journal (.spj) has them, unless the engine was portable."));
+    if (asked->by == SP_BY_THREAD && quality->samples && !quality->engine)
+        g_ptr_array_add(quality->warnings,
+                        g_strdup("This input does not tell threads apart, so all count as thread "
+                                 "0. The journal (.spj) does."));
 
     SpLinesReport report = {lines, quality, timings, sources, (guint)settings.top, 0};
     if (settings.callers)

@@ -40,7 +40,8 @@ def test_time_behind_a_signal_mask_is_reported(work, threads, mode):
     assert work.run(threads, "workers_block_signals", MASKED_MS=150, **mode).stderr == ""
     report = work.lines()
     assert report["quality"]["unsampled_seconds"] == pytest.approx(0.3, abs=0.07)
-    assert "blocked SIGPROF" in warnings(report) and "went unsampled" in warnings(report)
+    assert "blocked the sampling signal" in warnings(report)
+    assert "went unsampled" in warnings(report)
     assert calls(work) == {"masked": 2, "open": 1}
 
 

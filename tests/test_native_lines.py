@@ -257,6 +257,8 @@ def test_waiting_and_kernel_time_are_marked(work, solver):
         (500, {"cpu_ns": 1000 * MS, "elsewhere_ns": 500 * MS}, None),
         (500, {"engine": "timer", "flags": formats.PERF_DENIED}, "Perf events were denied"),
         (500, {"flags": formats.LIMIT_REACHED}, "SCOPE_PROFILER_MAX_BYTES"),
+        (500, {"flags": formats.SIGNAL_TAKEN}, "own handler for the sampling signal"),
+        (500, {"flags": formats.SIGNAL_BLOCKED}, "blocked the sampling signal"),
     ],
 )
 def test_advice(work, solver, count, status, advice):
@@ -274,6 +276,11 @@ def test_an_incomplete_run_names_its_open_regions(work, solver):
     assert "Open at its end: step, solve." in text(work)
 
 
+def test_the_rate_of_a_killed_run_holds_though_its_cpu_time_is_old(work, solver):
+    Run(solver).spend(500, [solver.stencil]).save(work, finalized=False, cpu_ns=300 * MS)
+    assert work.lines()["quality"]["delivered_hz"] == pytest.approx(1000)
+
+
 def test_a_plain_sample_file_claims_no_engine_or_time(work, solver):
     samples = [(0, 0, solver.stencil[1])] * 450 + [(0, 0, solver.stl[1])] * 50
     (work.path / "a_rank00000.sps").write_bytes(
@@ -285,6 +292,7 @@ def test_a_plain_sample_file_claims_no_engine_or_time(work, solver):
     assert shares(solve) == {solver.line("// stencil"): 0.9, solver.line("inlines the STL"): 0.1}
     assert text(work).startswith("500 samples · asked for 1,000 Hz\n")
     assert "CPU" not in text(work)
+    assert "does not tell threads apart" in text(work, "--by", "thread")
 
 
 def test_a_run_without_sampling_is_an_error(work):
