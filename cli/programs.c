@@ -60,14 +60,6 @@ int sp_programs_only_pid(const GPtrArray *watches)
     return first && sp_watch_program(watches->pdata[watches->len - 1])->pid == first ? first : 0;
 }
 
-const char *sp_program_open_region(const SpProgram *program, const SpOpenCall *call)
-{
-    const char *name = call->region < program->regions->len
-                           ? g_array_index(program->regions, SpRegionCounts, call->region).name
-                           : NULL;
-    return name ? name : SP_UNKNOWN;
-}
-
 /* The stack of the thread whose calls start at *at, and moves past them. */
 static char *describe_stack(const SpProgram *program, const GArray *calls, guint *at)
 {

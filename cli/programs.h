@@ -14,8 +14,6 @@ GPtrArray *sp_cli_find_program(int pid, gint64 since_ns, GError **error);
 GPtrArray *sp_cli_list_programs(void);
 /* 0 unless all of those watches are of one process. */
 int sp_programs_only_pid(const GPtrArray *watches);
-/* The name of the region of one of sp_watch_open_calls. */
-const char *sp_program_open_region(const SpProgram *program, const SpOpenCall *call);
 /* Appends "step > solve; io ×3": each different stack of those calls, and how many threads have it.
  */
 void sp_program_describe_open(const SpProgram *program, const GArray *calls, GString *text);

@@ -12,15 +12,11 @@ static const GOptionEntry options[] = {
 
 static json_t *open_regions_json(SpWatch *watch)
 {
-    g_autoptr(GArray) calls = sp_watch_open_calls(watch);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func(g_free);
+    sp_watch_add_open_regions(watch, open);
     json_t *names = json_array();
-    for (guint i = 0; i < calls->len; i++) {
-        const char *name =
-            sp_program_open_region(sp_watch_program(watch), &g_array_index(calls, SpOpenCall, i));
-        if (g_hash_table_add(seen, (char *)name))
-            json_array_append_new(names, sp_json_text(name));
-    }
+    for (guint i = 0; i < open->len; i++)
+        json_array_append_new(names, sp_json_text(open->pdata[i]));
     return names;
 }
 

@@ -156,6 +156,13 @@ GPtrArray *sp_known_run_slices(SpKnownRun *run)
     return g_ptr_array_ref(run->slices);
 }
 
+void sp_known_run_add_open_regions(SpKnownRun *run, GPtrArray *names)
+{
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locked = g_mutex_locker_new(&run->poll_lock);
+    if (run->watch)
+        sp_watch_add_open_regions(run->watch, names);
+}
+
 static GPtrArray *last_slices(const SpWatch *watch, guint count)
 {
     const GPtrArray *all = sp_watch_slices(watch);

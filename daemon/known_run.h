@@ -32,5 +32,7 @@ typedef struct {
 SpPollResult sp_known_run_poll(SpKnownRun *run, gint64 max_age_ns, SpHistory *history);
 /* GBytes: the slices that are in memory. */
 GPtrArray *sp_known_run_slices(SpKnownRun *run);
+/* As sp_watch_add_open_regions; nothing for a run that has ended. It waits for a poll. */
+void sp_known_run_add_open_regions(SpKnownRun *run, GPtrArray *names);
 
 #endif

@@ -320,3 +320,10 @@ void sp_registry_fill(SpRegistry *registry, guint64 run_id, SpPeriod period, SpW
                          summary.program.state == SP_PROGRAM_FINALIZED);
     sp_run_summary_clear(&summary);
 }
+
+void sp_registry_add_open_regions(SpRegistry *registry, guint64 run_id, GPtrArray *names)
+{
+    g_autoptr(SpKnownRun) run = find_run(registry, run_id);
+    if (run)
+        sp_known_run_add_open_regions(run, names);
+}

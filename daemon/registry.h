@@ -37,5 +37,7 @@ GArray *sp_registry_list(SpRegistry *registry, int pid, bool with_regions);
 gint64 sp_registry_refresh(SpRegistry *registry, guint64 run_id);
 /* Adds the run's slices to a window of that period. */
 void sp_registry_fill(SpRegistry *registry, guint64 run_id, SpPeriod period, SpWindow *window);
+/* As sp_watch_add_open_regions; nothing for a run that has ended. */
+void sp_registry_add_open_regions(SpRegistry *registry, guint64 run_id, GPtrArray *names);
 
 #endif

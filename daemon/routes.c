@@ -133,6 +133,7 @@ static SpReply show_window(const SpService *service, const SpRequest *request, i
     }
     SpViewRequest asked = {.service = service, .run_ids = ids, .top = (guint)query.top};
     asked.period = (SpPeriod){to_ns - query.length_ns, to_ns};
+    asked.ends_now = !query.to_ns;
     asked.baseline = (SpPeriod){query.baseline_to_ns - query.length_ns, query.baseline_to_ns};
     return view(&asked);
 }

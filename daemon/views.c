@@ -34,6 +34,10 @@ SpReply sp_view_lines(const SpViewRequest *asked)
         return sp_scene_failure(&scene, "that window");
     g_autoptr(SpLines) lines = sp_lines_new(scene.profile, &(SpLinesOptions){0});
     g_autoptr(SpQuality) quality = sp_quality_new(scene.profile);
+    for (guint i = 0; asked->ends_now && i < asked->run_ids->len; i++)
+        sp_registry_add_open_regions(asked->service->registry,
+                                     g_array_index(asked->run_ids, guint64, i),
+                                     quality->open_regions);
     g_autoptr(SpTimings) timings = sp_timings_new(scene.profile, &(SpTimingsOptions){0}, NULL);
     const SpLinesReport report = {.lines = lines,
                                   .quality = quality,

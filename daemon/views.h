@@ -9,6 +9,7 @@ typedef struct {
     const SpService *service;
     const GArray *run_ids; /* guint64, by rank */
     SpPeriod period, baseline;
+    bool ends_now;
     guint top; /* 0 for all */
 } SpViewRequest;
 

@@ -181,3 +181,25 @@ GArray *sp_watch_open_calls(SpWatch *watch)
         sp_replay_calls(&bytes, &catalog, &visitor, &torn);
     return open_calls;
 }
+
+const char *sp_program_open_region(const SpProgram *program, const SpOpenCall *call)
+{
+    const char *name = call->region < program->regions->len
+                           ? g_array_index(program->regions, SpRegionCounts, call->region).name
+                           : NULL;
+    return name ? name : SP_UNKNOWN;
+}
+
+void sp_watch_add_open_regions(SpWatch *watch, GPtrArray *names)
+{
+    g_autoptr(GArray) calls = sp_watch_open_calls(watch);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < names->len; i++)
+        g_hash_table_add(seen, names->pdata[i]);
+    for (guint i = 0; i < calls->len; i++) {
+        const char *name =
+            sp_program_open_region(&watch->program, &g_array_index(calls, SpOpenCall, i));
+        if (g_hash_table_add(seen, (char *)name))
+            g_ptr_array_add(names, g_strdup(name));
+    }
+}

@@ -74,5 +74,9 @@ SpProfile *sp_watch_profile(const SpWatch *watch, double seconds);
 /* SpOpenCall: those open now, each thread's outermost first, with the thread's number and the
  * program's region id. It needs no poll, and costs a pass over the rings of events. */
 GArray *sp_watch_open_calls(SpWatch *watch);
+/* The name of the region of one of sp_watch_open_calls. */
+const char *sp_program_open_region(const SpProgram *program, const SpOpenCall *call);
+/* Appends a copy of the name of each open region, unless `names` has it. */
+void sp_watch_add_open_regions(SpWatch *watch, GPtrArray *names);
 
 #endif

@@ -6,7 +6,7 @@ import signal
 import threading
 
 import pytest
-from daemons import FIRST, SECOND, SERVICE, eventually
+from daemons import FIRST, PATIENCE, SECOND, SERVICE, eventually
 from harness import PREFIX, PROGRAMS, need, region
 
 
@@ -46,6 +46,28 @@ def test_a_whole_life_agrees_with_the_journal(stage, work):
     assert region(live, "work")["wall_seconds"] == pytest.approx(
         region(written, "work")["wall_seconds"], rel=0.01
     )
+
+
+def test_a_window_that_ends_now_names_the_open_regions(stage):
+    daemon, service = stage.daemon(), stage.service()
+    service.do("work 20", "open outer", "open inner", "open inner")
+    report = daemon.lines(service.pid)
+    assert report["quality"]["open_regions"] == ["outer", "inner"]
+    assert daemon.lines(service.pid, to=report["window"]["to"])["quality"]["open_regions"] == []
+
+
+def test_a_window_without_sampling_says_how_to_start_it(stage, work):
+    daemon, service = stage.daemon(), stage.service(sample_hz=0)
+
+    def advises_to_start():
+        return any("control" in x for x in daemon.lines(service.pid, 1)["quality"]["warnings"])
+
+    service.do("first")
+    assert advises_to_start()
+    work.tool("control", service.pid, "start", "--timeout", PATIENCE)
+    eventually(lambda: not advises_to_start())
+    work.tool("control", service.pid, "stop", "--timeout", PATIENCE)
+    eventually(advises_to_start)
 
 
 def test_windows_show_a_change_of_hot_line_and_compare(stage):

@@ -7,6 +7,7 @@
  *   calls N         make N calls of the region "tick"
  *   regions N       make one call each of N regions
  *   name TEXT       make one call of the region of that name
+ *   open TEXT       begin the region of that name, and leave it open
  *   marked FILE     make one call of a region that says it is marked in that file
  *   thread          do 50 ms of work in a thread of its own
  *   context         make a second context
@@ -91,6 +92,8 @@ static void obey(const char *order, const char *argument)
         call("tick", atol(argument));
     if (!strcmp(order, "name"))
         call(argument, 1);
+    if (!strcmp(order, "open"))
+        sp_begin(sp_region(argument));
     if (!strcmp(order, "marked")) {
         sp_region_at("marked", argument, 1);
         call("marked", 1);
