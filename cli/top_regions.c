@@ -218,8 +218,8 @@ void sp_top_regions(SpPage *page, const SpScene *scene, const SpTopChoices *choi
                               .filter = filter,
                               .my_code = choices->my_code};
     g_autoptr(SpLines) lines = sp_lines_new(scene->profile, &options);
-    g_autoptr(SpQuality) quality = sp_quality_new_of_window(scene->profile);
     g_autoptr(SpSources) sources = sp_cli_sources_new(scene->profile);
+    g_autoptr(SpQuality) quality = sp_top_quality_new(scene, sources);
     g_autoptr(GArray) sampled = g_array_new(FALSE, FALSE, sizeof(Entry));
     g_autoptr(GArray) unsampled = g_array_new(FALSE, FALSE, sizeof(Entry));
     list_entries(scene, lines, choices->order, sampled, unsampled);

@@ -7,6 +7,7 @@
 #include "report/lines.h"
 #include "report/names.h"
 #include "report/table.h"
+#include "report/warnings.h"
 
 #include <string.h>
 
@@ -151,6 +152,18 @@ void sp_top_source(SpPage *page, const SpScene *scene, const SpTopChoices *choic
     page->marked = find_line(page, place->line);
 }
 
+SpQuality *sp_top_quality_new(const SpScene *scene, SpSources *sources)
+{
+    g_autoptr(SpOwnership) ownership = sp_ownership_new(scene->profile);
+    for (guint32 i = 0; i < scene->profile->frames->len; i++) {
+        if (sp_ownership_is_own(ownership, i))
+            sp_sources_line_count(sources, sp_profile_frame(scene->profile, i)->file);
+    }
+    SpQuality *quality = sp_quality_new_of_window(scene->profile);
+    sp_warnings_add_all(quality->warnings, sp_sources_warnings(sources));
+    return quality;
+}
+
 void sp_top_help(SpPage *page, const SpScene *scene)
 {
     static const char *const keys[][2] = {
@@ -179,7 +192,8 @@ void sp_top_help(SpPage *page, const SpScene *scene)
                      "A line's share is of its region's samples in the window. Calls and wall "
                      "times are those of all threads since the program began.");
     if (scene && scene->profile->tallies->len) {
-        g_autoptr(SpQuality) quality = sp_quality_new_of_window(scene->profile);
+        g_autoptr(SpSources) sources = sp_cli_sources_new(scene->profile);
+        g_autoptr(SpQuality) quality = sp_top_quality_new(scene, sources);
         sp_terminal_newline(&page->terminal);
         sp_quality_print(quality, NULL, &page->terminal);
     }

@@ -3,8 +3,10 @@
 #define SP_CLI_TOP_VIEWS_H
 
 #include "analysis/lines.h"
+#include "analysis/quality.h"
 #include "cli/top_page.h"
 #include "cli/top_scene.h"
+#include "symbolize/sources.h"
 
 typedef enum {
     SP_TOP_BY_SAMPLES,
@@ -33,5 +35,7 @@ void sp_top_help(SpPage *page, const SpScene *scene);
 /* Shared by those. */
 void sp_top_title(SpPage *page, const SpScene *scene, const SpTopChoices *choices);
 SpFilter *sp_top_filter_new(const SpScene *scene, const SpTopChoices *choices);
+/* With the warnings about the user's source files, which it reads for that. */
+SpQuality *sp_top_quality_new(const SpScene *scene, SpSources *sources);
 
 #endif

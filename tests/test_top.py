@@ -1,11 +1,12 @@
 """top, in a real terminal."""
 
+import os
 import re
 import shutil
 import time
 
 import pytest
-from harness import need
+from harness import PROGRAMS, need
 from steered import FIRST, HELPER, SECOND, eventually, running
 from terminal import Terminal, leads
 
@@ -155,3 +156,12 @@ def test_a_program_that_was_rebuilt_keeps_its_lines(work, program, symbolizer):
         copy.unlink()
         shutil.copy(shutil.which("true"), copy)
         eventually(lambda: FIRST in work.tool("top", "--once", "--symbolizer", symbolizer).stdout)
+
+
+def test_source_that_was_edited_since_the_build_is_not_shown_silently(work):
+    source = shutil.copy(PROGRAMS / "steered.c", work.path / "steered.c")
+    with running(work, work.build(source, "-pthread"), "1", sample_hz=1000):
+        eventually(lambda: FIRST in work.tool("top", "--once").stdout)
+        assert "source is newer" not in work.tool("top", "--once").stdout
+        os.utime(source, (time.time() + 60,) * 2)
+        eventually(lambda: "source is newer" in work.tool("top", "--once").stdout)
