@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 #define SP_MAX_PATIENCE 32
+#define SP_FIRST_WARINESS 3
+#define SP_MAX_WARINESS 10
+#define SP_CALM_LOOKS 32
 #define SP_FEW_THREADS 16
 
 SP_LOCAL void sp_search_flag(const struct sp_search *search, uint32_t flag)
@@ -115,8 +118,9 @@ SP_INTERNAL void sp_search_put_off_heartbeat(const struct sp_search *search)
     /* Each running thread adds a tick before any of their handlers gets here. */
     int64_t running = SP_MIN(search->processors, SP_PEEK(search->threads->count));
     bool off = SP_PEEK(search->heartbeat_stopped) || SP_PEEK(search->heartbeat_banned);
+    int64_t ticks = (2 * running + 2) << SP_PEEK(search->wariness);
 
-    sp_timer_set(search->heartbeat, off ? 0 : (2 * running + 2) * search->threads->tick_ns, 0);
+    sp_timer_set(search->heartbeat, off ? 0 : ticks * search->threads->tick_ns, 0);
 }
 
 SP_INTERNAL void sp_search_run(struct sp_search *search, int64_t now_ns)
@@ -133,9 +137,27 @@ SP_INTERNAL void sp_search_run(struct sp_search *search, int64_t now_ns)
     SP_POKE(search->heartbeat_stopped, search->found_blocked);
     search->patience = search->found_new ? 1 : SP_MIN(2 * search->patience, SP_MAX_PATIENCE);
     search->unseen_ns = sp_search_unseen_ns(search);
+    search->most_unseen_ns = SP_MAX(search->most_unseen_ns, search->unseen_ns);
     /* A thread that only waits uses no CPU time, so the wall clock has to look more often. */
     search->next_search_ns =
         now_ns + (sp_search_by_wall_clock(search) ? search->patience * SP_MILLISECOND : SP_SECOND);
+}
+
+/* A heartbeat that falls due on a known thread's tick finds that thread in its handler, and goes to
+ * another. While unknown threads run between the ticks of known ones, it must therefore stay far
+ * off; it is not needed then, either. */
+SP_LOCAL void sp_search_adjust_wariness(struct sp_search *search, int64_t unseen_ns)
+{
+    uint32_t wariness = search->wariness;
+
+    if (unseen_ns > search->most_unseen_ns) {
+        search->most_unseen_ns = unseen_ns;
+        search->calm_looks = 0;
+        wariness = wariness ? wariness + (wariness < SP_MAX_WARINESS) : SP_FIRST_WARINESS;
+    } else if (wariness && ++search->calm_looks % SP_CALM_LOOKS == 0) {
+        wariness = wariness > SP_FIRST_WARINESS ? wariness - 1 : 0;
+    }
+    SP_POKE(search->wariness, wariness);
 }
 
 SP_INTERNAL void sp_search_if_due(struct sp_search *search, int64_t now_ns)
@@ -146,8 +168,10 @@ SP_INTERNAL void sp_search_if_due(struct sp_search *search, int64_t now_ns)
         return;
     SP_POKE(search->next_look_ns, now_ns + threads->tick_ns * 3 / 2);
     if (sp_lock_try(&threads->lock)) {
+        int64_t unseen_ns = sp_search_unseen_ns(search);
+        sp_search_adjust_wariness(search, unseen_ns);
         if (now_ns >= search->next_search_ns ||
-            sp_search_unseen_ns(search) - search->unseen_ns > search->patience * threads->tick_ns)
+            unseen_ns - search->unseen_ns > search->patience * threads->tick_ns)
             sp_search_run(search, now_ns);
         sp_lock_release(&threads->lock);
     }
@@ -165,6 +189,8 @@ SP_INTERNAL void sp_search_start(struct sp_search *search, struct sp_threads *th
     search->patience = 1;
     search->heartbeat_stopped = false;
     search->unseen_ns = sp_search_unseen_ns(search);
+    search->most_unseen_ns = search->unseen_ns;
+    search->wariness = 0;
     search->next_search_ns = sp_read_clock(SP_FILE_CLOCK) + SP_CHILD_FIRST_SAMPLE_NS;
     search->heartbeat = SP_NO_TIMER;
     if (sp_search_by_wall_clock(search))

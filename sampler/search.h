@@ -18,6 +18,8 @@ struct sp_search {
     int64_t next_look_ns, next_search_ns;
     int64_t unseen_ns; /* at the last search */
     int64_t patience;  /* rises while searches find nothing */
+    int64_t most_unseen_ns;
+    uint32_t wariness, calm_looks; /* the heartbeat waits 2^wariness times as long */
     uint64_t listing[512];
     char file[4096];
 };

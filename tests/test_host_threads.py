@@ -57,6 +57,11 @@ def test_the_heartbeat_and_a_sleeper(work, threads, mode, how, heartbeat):
     assert printed(done)["interruptions"] <= (0 if spared else 1)
 
 
+def test_brief_threads_beside_a_known_one_send_no_heartbeat_astray(work, threads):
+    done = work.run(threads, "sleeps_beside_brief_threads", sample_hz=1000)
+    assert printed(done)["interruptions"] == 0
+
+
 @pytest.mark.skipif(not RESUMES_SLEEPS, reason="sleeps are not resumed here")
 @sampled
 def test_the_programs_own_signal_ends_a_resumed_sleep(work, threads, mode):

@@ -81,8 +81,14 @@ void start_programs()
     CHECK(system("exit 0") == 0);
 }
 
+// While system() blocks SIGCHLD in its own thread, the kernel offers it to the others, and that
+// cuts a read short with or without a profiler.
 void wait_around()
 {
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &children, nullptr);
     block_in_every_way();
     read_at_length();
 }

@@ -124,6 +124,38 @@ static void sleeps_beside_masked_workers(void)
     end_run();
 }
 
+static void *flit(void *unused)
+{
+    SPIN(1500000);
+    return unused;
+}
+
+/* Its own share of the CPU time falls from nearly all to a quarter. */
+static void *start_brief_threads(void *unused)
+{
+    sp_begin(sp_region("starter"));
+    for (unsigned long round = 0; round < 400; round++) {
+        join(start_thread(flit, NULL));
+        SPIN(round < 40 ? 15000000 : 500000);
+    }
+    sp_end(sp_region("starter"));
+    STORE(stop, 1);
+    return unused;
+}
+
+static void sleeps_beside_brief_threads(void)
+{
+    int interruptions = 0;
+
+    begin_run();
+    pthread_t starter = start_thread(start_brief_threads, NULL);
+    while (!LOAD(stop))
+        interruptions += !sleep_soundly("select");
+    join(starter);
+    printf("interruptions %d\n", interruptions);
+    end_run();
+}
+
 static void take_note(int signal)
 {
     (void)signal;
@@ -382,6 +414,6 @@ static void recurses(void)
 
 SCENARIOS(SCENARIO(blocks), SCENARIO(churns), SCENARIO(workers_block_signals),
           SCENARIO(sleeps_beside_masked_workers), SCENARIO(is_woken_by_its_own_signal),
-          SCENARIO(reads_its_cpu_clock), SCENARIO(switches), SCENARIO(cycles), SCENARIO(rings),
-          SCENARIO(cancels), SCENARIO(smallest_stack), SCENARIO(other_stacks),
-          SCENARIO(generated_code), SCENARIO(recurses))
+          SCENARIO(sleeps_beside_brief_threads), SCENARIO(reads_its_cpu_clock), SCENARIO(switches),
+          SCENARIO(cycles), SCENARIO(rings), SCENARIO(cancels), SCENARIO(smallest_stack),
+          SCENARIO(other_stacks), SCENARIO(generated_code), SCENARIO(recurses))
