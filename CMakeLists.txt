@@ -39,7 +39,8 @@ add_library(scope-profiler::native ALIAS scope_profiler_native)
 target_compile_features(scope_profiler_native PRIVATE c_std_99)
 set_target_properties(scope_profiler_native PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # The cost of a region should not depend on the parent project's having set a build type.
-target_compile_options(scope_profiler_native PRIVATE $<$<CONFIG:>:-O2>)
+target_compile_options(scope_profiler_native PRIVATE $<$<CONFIG:>:-O2>
+  $<$<C_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
 foreach(feature HDF5 LIKWID MPI)
   set(WITH_${feature} OFF)

@@ -11,15 +11,23 @@ def remove_outputs(bench: Bench) -> None:
 
 
 def pairs(bench: Bench) -> None:
-    count = bench.size(10_000_000, 20_000)
+    count = bench.size(4_000_000, 20_000)
     library = harness.PREFIX / "lib"
     linking = {
         "static": [library / "libscope_profiler.a"],
         "shared": [f"-L{library}", f"-Wl,-rpath,{library}", "-lscope_profiler"],
     }
     programs = {
-        name: bench.build("pairs.c", *flags, "-pthread", runtime_flags=None, name=name)
-        for name, flags in linking.items()
+        f"{language}, {kind}": bench.build(
+            "pairs.c",
+            *flags,
+            "-pthread",
+            compiler=compiler,
+            runtime_flags=None,
+            name=compiler + kind,
+        )
+        for language, compiler in {"C": "gcc", "C++": "g++"}.items()
+        for kind, flags in linking.items()
     }
     theirs = peer.build(bench.work, PROGRAMS / "pairs.c", "-pthread")
     for threads, regions in (1, 10), (1, 10_000), (2, 10), (2, 10_000):
@@ -30,12 +38,12 @@ def pairs(bench: Bench) -> None:
         # The package's back end is for one thread only.
         runs = bench.measure(**commands, Python_package=bench.command(theirs, 1, regions, count))
         for name in programs:
-            what = f"pair, {name}, {threads} thread{'s' * (threads > 1)}, {regions:,} regions"
+            what = f"{name}, {threads} thread{'s' * (threads > 1)}, {regions:,} regions"
             pair = runs[name].printed("pair", "ns")
             counter = runs[name].printed("counter", "ns").named("two counter reads")
             bench.ratio(what, pair, counter, at_most=1.2)
             bench.ratio(what, pair, runs["Python_package"].printed("pair", "ns"), at_most=0.5)
-            if (name, threads, regions) == ("static", 1, 10):
+            if (name, threads, regions) == ("C, static", 1, 10):
                 clock = runs[name].printed("clock", "ns").named("two stored `clock_gettime`")
                 bench.ratio(what, pair, clock, at_most=1)
 
@@ -75,4 +83,8 @@ def run(bench: Bench) -> None:
     pairs(bench)
     whole_runs(bench)
     empty_runs(bench)
-    bench.note("A pair's time includes its spills, and is wall time in each thread.")
+    bench.note(
+        "A pair's time includes its spills, and is wall time in each thread. C++ is "
+        "`SP_PROFILE_SCOPE` for 10 regions and `sp::Scope` for 10,000. The package's figure is "
+        "always that of its C functions on one thread."
+    )

@@ -5,6 +5,8 @@ foreach name : joined_headers
 endforeach
 
 runtime_arguments = ['-std=c99', '-Wpedantic']
+# The public functions call one another on the C++ macros' hot path.
+runtime_arguments += cc.get_supported_arguments('-fno-semantic-interposition')
 runtime_build = {
   'sources': files('scope_profiler.c'),
   'include_directories': [root_include, public_include],

@@ -1,6 +1,12 @@
 /* Times begin/end pairs against two bare counter reads, in the same process, in alternating slices.
- * Usage: pairs THREADS REGIONS PAIRS. Prints nanoseconds a pair, in each thread's own time. */
+ * Usage: pairs THREADS REGIONS PAIRS. Prints nanoseconds a pair, in each thread's own time.
+ *
+ * Compiled as C++, it times SP_PROFILE_SCOPE at ten sites, or for more regions sp::Scope. */
+#ifdef __cplusplus
+#include "scope_profiler.hpp"
+#else
 #include "scope_profiler.h"
+#endif
 
 #include <pthread.h>
 #include <stdint.h>
@@ -35,14 +41,31 @@ static inline uint64_t counter(void)
 #endif
 }
 
+#define SITE(name)                                                                                 \
+    {                                                                                              \
+        SP_PROFILE_SCOPE(name);                                                                    \
+    }
+
 static void pairs(void)
 {
     const int regions = (int)region_count;
     int region = 0;
 
+#ifdef __cplusplus
+    for (long left = slice_pairs / 10; regions == 10 && left; left--) {
+        SITE("a") SITE("b") SITE("c") SITE("d") SITE("e");
+        SITE("f") SITE("g") SITE("h") SITE("i") SITE("j");
+    }
+    if (regions == 10)
+        return;
+#endif
     for (long left = slice_pairs; left; left--) {
+#ifdef __cplusplus
+        const sp::Scope scope(region);
+#else
         sp_begin(region);
         sp_end(region);
+#endif
         region = region + 1 == regions ? 0 : region + 1;
     }
 }
@@ -77,7 +100,7 @@ static double slice(void (*work)(void))
 
 static void *measure(void *result)
 {
-    struct costs *costs = result;
+    struct costs *costs = (struct costs *)result;
 
     for (int i = 0; i < SLICES; i++) {
         costs->pair += slice(pairs);
