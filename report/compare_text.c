@@ -17,7 +17,7 @@ static const SpColumn columns[COLUMNS] = {
     [DELTA] = {"delta", .right = true},
     [PERCENT] = {"change", .right = true},
     [INTERVAL] = {"95% interval", .right = true},
-    [VERDICT] = {"verdict"},
+    [VERDICT] = {.header = "verdict"},
     [SOURCE] = {"source", .cut = SP_CUT_END, .min_width = 12, .max_width = 80},
 };
 

@@ -118,7 +118,7 @@ GArray *sp_curves_new(void)
 
 SpCurve *sp_curves_add(GArray *curves, const char *name, SpColour colour)
 {
-    SpCurve curve = {.key = {name, colour, SP_KEY_LINE, curves->len},
+    SpCurve curve = {.key = {name, colour, SP_KEY_LINE, .marker = curves->len},
                      .data = g_array_new(false, false, sizeof(SpDatum))};
     g_array_append_val(curves, curve);
     return &g_array_index(curves, SpCurve, curves->len - 1);
