@@ -169,7 +169,8 @@ SP_INTERNAL SP_NOINLINE bool sp_lane_begin_slowly(struct sp_lane *lane, int regi
     sp_clear_error(profiler);
     sp_control_at_boundary(profiler);
     /* Brief calls with pauses between them end on the hot path, every one. */
-    sp_lane_tend(lane, sp_lane_now(lane));
+    if (profiler->by_counter)
+        sp_lane_tend(lane, sp_lane_now(lane));
     bool ready = sp_lane_prepare(lane, record->id), has_frame = sp_lane_has_frame_left(lane);
     if (sp_lane_lags_groups(lane))
         sp_lane_follow_groups(lane);
