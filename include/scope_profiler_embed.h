@@ -93,4 +93,8 @@ static inline sp_profiler *sp_create_with(const sp_options *options)
 }
 #endif
 
+#if defined(SP_HEADER_ONLY) && defined(__cplusplus) && !defined(SP_JOINED)
+#include "scope_profiler.hpp"
+#endif
+
 #endif

@@ -46,4 +46,8 @@ static inline int sp_disabled_result(int result, unsigned long unused)
 }
 #endif
 
+#if defined(SP_HEADER_ONLY) && defined(__cplusplus) && !defined(SP_JOINED)
+#include "scope_profiler.hpp"
+#endif
+
 #endif

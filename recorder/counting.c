@@ -97,6 +97,10 @@ SP_INTERNAL void sp_counting_set_up(sp_profiler *profiler)
 {
     const char *list = sp_setting("SCOPE_PROFILER_COUNTERS");
 
+    if (list && profiler->options.statistics_only) {
+        SP_WARN("SCOPE_PROFILER_COUNTERS is ignored by a context that keeps statistics only");
+        return;
+    }
     for (struct sp_name name; sp_next_name(&list, &name);)
         sp_counters_add(&profiler->counters, name);
 }

@@ -52,6 +52,11 @@ def test_statistics_only_takes_constant_memory_and_no_file(work, program):
     assert list(work.path.iterdir()) == list(work.live.iterdir()) == []
 
 
+def test_statistics_only_counts_no_events(work, program):
+    (message,) = work.run(program, "for_ever", counters="page-faults").stderr.splitlines()
+    assert "SCOPE_PROFILER_COUNTERS is ignored" in message
+
+
 def test_an_ordinary_context_prints_to_stderr(work, program):
     done = work.run(program, "ordinary")
     assert done.stdout == ""
@@ -90,3 +95,17 @@ def test_it_compiles_out(work, compiler):
     assert work.run(built).stderr == ""
     assert b"secret" not in built.read_bytes() and " sp_" not in run("nm", built).stdout
     assert work.run(work.build(FRAMES, *flags, runtime_flags=None)).stdout == ""
+
+
+@pytest.mark.parametrize(
+    "header, call", [("embed", "sp_print_summary()"), ("groups", 'sp_select_groups("")')]
+)
+def test_a_header_alone_brings_the_inline_recorder(work, header, call):
+    source = work.path / "alone.cpp"
+    source.write_text(
+        f'#include "scope_profiler_{header}.h"\n'
+        f'int main() {{ sp_init("run", 0); {call}; return sp_finalize(); }}\n'
+    )
+    flags = ["-std=c++17", "-DSP_HEADER_ONLY", "-O0", "-g0"]
+    work.run(work.build(source, *flags, compiler="g++", runtime_flags=None))
+    assert calls(work) == {}
