@@ -5,6 +5,7 @@
 #include "recorder/journal_file.h"
 #include "recorder/lanes.h"
 #include "recorder/process.h"
+#include "recorder/recent.h"
 #include "recorder/regions.h"
 #include "recorder/session.h"
 #include "recorder/spill.h"
@@ -145,6 +146,7 @@ SP_LOCAL void sp_after_fork_in_child(void)
         for (uint32_t id = 0; id < profiler->region_count; id++)
             if (sp_region_by_id(profiler, (int)id)->uncounted)
                 sp_region_by_id(profiler, (int)id)->uncounted = 0;
+        sp_recent_forget(profiler);
         profiler->forked_from = sp_forking_pid;
         profiler->writer = 0;
     }

@@ -57,6 +57,11 @@ def test_statistics_only_counts_no_events(work, program):
     assert "SCOPE_PROFILER_COUNTERS is ignored" in message
 
 
+def test_a_childs_mean_is_of_its_own_calls(work, program):
+    lines = work.run(program, "forked").stdout.splitlines()
+    assert lines[1] == "frame           1    3.00 us    3.00 us    3.00 us          1"
+
+
 def test_an_ordinary_context_prints_to_stderr(work, program):
     done = work.run(program, "ordinary")
     assert done.stdout == ""

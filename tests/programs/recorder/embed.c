@@ -4,6 +4,8 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static struct {
     uint64_t now, readings;
@@ -144,6 +146,22 @@ static void for_ever(void)
     CHECK(!sp_output_path() && sp_profiler_flush(profiler) == 0 && sp_finalize() == 0);
 }
 
+static void forked(void)
+{
+    sp_options options = own_options();
+    options.statistics_only = 1;
+    sp_profiler *profiler = sp_create_with(&options);
+    int status = 0;
+
+    call(profiler, "frame", 900);
+    if (fork() == 0) {
+        call(profiler, "frame", 3);
+        sp_profiler_print_summary(profiler);
+    } else {
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+}
+
 static void *work(void *unused)
 {
     SP_PROFILE_ONCE("work");
@@ -179,4 +197,4 @@ static void nonsense(void)
 }
 
 SCENARIOS(SCENARIO(exact), SCENARIO(many_calls), SCENARIO(failing_allocator), SCENARIO(for_ever),
-          SCENARIO(ordinary), SCENARIO(nonsense))
+          SCENARIO(forked), SCENARIO(ordinary), SCENARIO(nonsense))
