@@ -104,9 +104,9 @@ void sp_wire_durations(SpWire *wire, SpDurations **durations)
     bool present = sp_wire_number(wire, *durations != NULL);
     if (sp_wire_receives(wire))
         *durations = present ? sp_durations_new(0) : NULL;
-    if (!present)
-        return;
     SpDurations *own = *durations;
+    if (!own)
+        return;
     sp_wire_bytes(wire, own, offsetof(SpDurations, values));
     if (sp_wire_number(wire, own->values != NULL)) {
         sp_wire_array(wire, own->values);

@@ -3,8 +3,8 @@
 #include "format/calls.h"
 #include "format/drain.h"
 #include "format/utf8.h"
-#include "profile/visit.h"
 #include "profile/snapshot.h"
+#include "profile/visit.h"
 
 #include <errno.h>
 

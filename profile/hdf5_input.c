@@ -302,7 +302,7 @@ static void wire_input(SpWire *wire, SpProcess *process, const SpInput *previous
 {
     SpH5Input *input = sp_h5_input_of(process);
     GPtrArray *earlier = previous ? ((const SpH5Input *)previous)->events : NULL;
-    bool shared = sp_wire_number(wire, input && input->events == earlier);
+    bool shared = sp_wire_number(wire, input && earlier && input->events == earlier);
     if (!input) {
         g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func(sp_h5_events_free);
         input = sp_h5_input_add(process, &(SpFileState){0}, shared ? earlier : fresh);
