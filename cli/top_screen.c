@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -22,6 +23,9 @@ bool sp_screen_open(GError **error)
     /* Output is UTF-8 under every locale, and ncurses follows the locale. */
     if (!setlocale(LC_CTYPE, "C.UTF-8") && !setlocale(LC_CTYPE, "en_US.UTF-8"))
         setlocale(LC_CTYPE, "");
+    /* An inherited COLUMNS or LINES would fix the size, whatever the window does. */
+    use_env(FALSE);
+    use_tioctl(TRUE);
     screen = newterm(NULL, stdout, stdin);
     if (screen && !tigetstr("cup"))
         sp_screen_close();
@@ -127,6 +131,15 @@ static int translate(int key)
     return key > 0 && key < SP_KEY_NONE ? key : SP_KEY_NONE;
 }
 
+/* ncurses can miss the last of several quick resizes. */
+static bool catch_up_with_window(void)
+{
+    struct winsize window;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row && window.ws_col &&
+           is_term_resized(window.ws_row, window.ws_col) &&
+           resize_term(window.ws_row, window.ws_col) == OK;
+}
+
 int sp_screen_key(int milliseconds)
 {
     int key = getch();
@@ -136,6 +149,8 @@ int sp_screen_key(int milliseconds)
             return 'q';
         key = getch();
     }
+    if (key == ERR && catch_up_with_window())
+        key = KEY_RESIZE;
     if (translate(key) == SP_KEY_REDRAW)
         clearok(curscr, TRUE);
     return translate(key);

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import made_runs
 import pytest
-from formats import Journal, sps
+from formats import LIMIT_REACHED, Journal, sps
 from harness import marked_line, need, run
 from made_runs import HOSTILE, MS
 
@@ -269,7 +269,8 @@ def test_presets_leave_out_what_a_run_cannot_show(work, small):
     assert list(all_figures(work, "only.sps")) == ["flame_graph", "lines"]
     totals = Journal()
     totals.totals("solve", 3, 900, 900, 100, 500)
-    charts = all_figures(work, made_runs.write_journal(work.path / "totals", totals))
+    lossy = made_runs.write_journal(work.path / "totals", totals, flags=LIMIT_REACHED)
+    charts = all_figures(work, lossy)
     assert list(charts) == ["flame_graph", "durations", "imbalance", "rank_heatmap"]
     done = work.tool("plot", "imbalance", small, "-o", "figure.svg", "--bins", "3")
     assert "--bins has no effect on imbalance" in done.stderr

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from browser import chromium, tab  # noqa: F401
-from formats import Journal, Sample, sps, spt
+from formats import LIMIT_REACHED, Journal, Sample, sps, spt
 from harness import PROGRAMS, ROOT, Workspace, marked_line, need, run
 from report_runs import (
     MARKUP,
@@ -355,7 +355,8 @@ def test_time_in_a_library_leads_to_the_users_line(tab, work, program, my_code):
 def test_totals_without_single_calls(tab, work):
     journal = Journal(start_ns=START)
     journal.totals("solve", 4, 8 * MS, 8 * MS, MS, 3 * MS)
-    (work.path / "a_rank00000.spj").write_bytes(journal.finish(now_ns=START + 10 * MS))
+    finished = journal.finish(flags=LIMIT_REACHED, now_ns=START + 10 * MS)
+    (work.path / "a_rank00000.spj").write_bytes(finished)
     (row,) = tree_rows(opened(tab, work))
     assert [row[0], *row[2:]] == ["solve", "8.00 ms", "8.00 ms", "4", "2.00 ms", "3.00 ms"]
 

@@ -76,7 +76,7 @@ def test_threads_sorting_selection_and_window(work, program, terminal):
 
 def test_hostile_names_resizing_and_death(work, program, terminal):
     with running(work, program, "Ox", sample_hz=1000) as steered:
-        terminal.start(steered.pid)
+        terminal.start(steered.pid, variables=["COLUMNS=80", "LINES=24"])
         names = (r"^\\x1b\[2J\\x1b\]0;title\\x07%s%n\\x0arow", "^w{20,}…", r"^計算\\x0d +\\u009b")
         terminal.shows(*names, r"^open: \\x1b\[31mopen\\x0a", "^pid")
         assert terminal.tmux("display", "-p", "#{pane_title}").stdout != "title\n"
