@@ -22,6 +22,9 @@ static SpElfFile *open_file(const SpMapping *mapping, const SpTarget *target, bo
     SpElfFile *file = NULL;
     if (named && g_str_has_prefix(named, mapping->path))
         file = sp_elf_file_new(direct, true, NULL);
+    /* Only root may open a library that way, and what has its name by now is another file. */
+    if (!file && named && g_str_has_suffix(named, DELETED))
+        return NULL;
     file = file ? file : sp_elf_file_new(rooted, true, NULL);
     return file ? file : sp_elf_file_new(mapping->path, true, NULL);
 }
@@ -109,7 +112,9 @@ bool sp_mapping_examine(SpMapping *mapping, const SpTarget *target)
         return false;
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", sp_target_living_thread(target));
     g_autofree char *program = g_file_read_link(link, NULL);
-    bool is_program = g_strcmp0(program, mapping->path) == 0;
+    g_autofree char *since_deleted = g_strconcat(mapping->path, DELETED, NULL);
+    bool is_program =
+        g_strcmp0(program, mapping->path) == 0 || g_strcmp0(program, since_deleted) == 0;
     g_autoptr(SpElfFile) file =
         is_vdso ? sp_elf_file_new_vdso() : open_file(mapping, target, is_program);
     if (!file || !find_bias(mapping, file))
