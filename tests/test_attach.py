@@ -112,7 +112,8 @@ def test_a_replaced_program_is_known_by_its_build_id(work, built):
         shutil.copy(built.static, program)
         order(target, "calls")
         tool.terminate()
-        assert "innermost" not in report_of(tool)
+        assert "innermost" in report_of(tool), "it is read through the running process"
+    assert "innermost" not in work.tool("native-lines", "out").stdout
     assert bytes.fromhex(build_id) in (work.path / "out/whole_program_rank00000.spj").read_bytes()
     program.unlink()
     shutil.copy(built.target, program)
