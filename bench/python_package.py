@@ -23,7 +23,8 @@ def write_ranks(folder: Path, ranks: int, calls: int) -> None:
 
 
 def run(bench: Bench) -> None:
-    shapes = [(1, bench.size(4_000_000, 4000)), (bench.size(512, 4), 4000)]
+    # The package takes minutes to inspect millions of calls.
+    shapes = [(1, bench.size(400_000, 4000)), (bench.size(64, 4), 4000)]
     for number, (ranks, calls) in enumerate(shapes):
         folder, merged = f"run{number}", f"run{number}.h5"
         write_ranks(bench.path / folder, ranks, calls)
