@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -30,6 +31,7 @@ typedef struct {
     GHashTable *threads; /* by tid */
     guint64 round;
     gint64 period_ns, refreshed_ns;
+    SpCodeOutline outline; /* at that time */
     int stops; /* readable when a thread has stopped */
     guint8 stack[STACK_PAGES * PAGE];
 } Tracer;
@@ -121,13 +123,18 @@ static bool copy_thread(Tracer *tracer, SpThreadCopy *copy)
     return true;
 }
 
+/* Stale mappings would name the wrong code, and hide that the runtime has been preloaded and takes
+ * the same samples. The clock catches code that replaced other code of the same size. */
 static void record(Tracer *tracer, const SpThreadCopy *copy)
 {
     SpMappings *mappings = tracer->attach->mappings;
-    if (copy->time_ns - tracer->refreshed_ns >= REFRESH_EVERY_NS ||
+    SpCodeOutline outline = sp_target_code_outline(tracer->attach->target, copy->tid);
+    if (memcmp(&outline, &tracer->outline, sizeof outline) != 0 ||
+        copy->time_ns - tracer->refreshed_ns >= REFRESH_EVERY_NS ||
         !sp_mappings_find(mappings, copy->registers[sp_attach_cpu.pc])) {
         sp_mappings_refresh(mappings);
         tracer->refreshed_ns = copy->time_ns;
+        tracer->outline = outline;
     }
     sp_attach_take(tracer->attach, copy);
 }

@@ -11,7 +11,15 @@
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
-enum { STAT_STATE = 3, STAT_FLAGS = 9, STAT_USER = 14, STAT_SYSTEM = 15, STAT_THREADS = 20 };
+enum {
+    STAT_STATE = 3,
+    STAT_FLAGS = 9,
+    STAT_USER = 14,
+    STAT_SYSTEM = 15,
+    STAT_THREADS = 20,
+    STAT_CODE_END = 27,
+    STAT_STACK_START = 28
+};
 enum { FLAG_KERNEL_THREAD = 0x00200000 };
 
 static gint64 read_clock(clockid_t clock)
@@ -69,13 +77,17 @@ SpThreadStatus sp_target_status(const SpTarget *target, pid_t tid)
     char *name_end = strrchr(text, ')');
     if (!name_end || strlen(name_end) < 3)
         return (SpThreadStatus){0};
-    guint64 fields[STAT_THREADS + 1] = {0};
+    guint64 fields[STAT_STACK_START + 1] = {0};
     char *next = name_end + 3;
-    for (int i = STAT_STATE + 1; i <= STAT_THREADS; i++)
+    for (int i = STAT_STATE + 1; i <= STAT_STACK_START; i++)
         fields[i] = (guint64)g_ascii_strtoll(next, &next, 10);
     gint64 ticks = (gint64)(fields[STAT_USER] + fields[STAT_SYSTEM]);
-    return (SpThreadStatus){name_end[2], fields[STAT_FLAGS], fields[STAT_THREADS],
-                            ticks * (SP_SECOND / sysconf(_SC_CLK_TCK))};
+    return (SpThreadStatus){.state = name_end[2],
+                            .flags = fields[STAT_FLAGS],
+                            .threads = fields[STAT_THREADS],
+                            .cpu_ns = ticks * (SP_SECOND / sysconf(_SC_CLK_TCK)),
+                            .code_end = fields[STAT_CODE_END],
+                            .stack_start = fields[STAT_STACK_START]};
 }
 
 static bool is_alive(SpThreadStatus status)
@@ -118,6 +130,14 @@ static int number_after(const char *text, const char *label)
 {
     const char *found = strstr(text, label);
     return found ? (int)g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
+SpCodeOutline sp_target_code_outline(const SpTarget *target, pid_t tid)
+{
+    SpThreadStatus status = sp_target_status(target, tid);
+    g_autofree char *text = sp_target_read(target, tid, "status");
+    return (SpCodeOutline){status.code_end, status.stack_start,
+                           (guint64)number_after(text, "\nVmLib:")};
 }
 
 static int status_number(const SpTarget *target, const char *label)

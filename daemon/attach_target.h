@@ -18,7 +18,13 @@ typedef struct {
     char state; /* as in ps; 0 if the thread is gone */
     guint64 flags, threads;
     gint64 cpu_ns; /* in whole ticks */
+    guint64 code_end, stack_start;
 } SpThreadStatus;
+
+/* What an exec, or a library coming or going, changes; far cheaper to read than the mappings. */
+typedef struct {
+    guint64 code_end, stack_start, library_kib;
+} SpCodeOutline;
 
 /* On the clock of the journal. */
 gint64 sp_attach_now_ns(void);
@@ -34,6 +40,7 @@ char *sp_target_read(const SpTarget *target, pid_t tid, const char *name);
 /* pid_t. */
 GArray *sp_target_threads(const SpTarget *target);
 SpThreadStatus sp_target_status(const SpTarget *target, pid_t tid);
+SpCodeOutline sp_target_code_outline(const SpTarget *target, pid_t tid);
 /* The main thread, unless that has exited before the others. */
 pid_t sp_target_living_thread(const SpTarget *target);
 bool sp_target_has_ended(const SpTarget *target);

@@ -264,6 +264,17 @@ def test_a_static_program_is_sampled_from_outside(work, plain, static, engine, s
     assert is_complete(work)
 
 
+def test_an_exec_is_seen_at_once_from_outside(work, static, engine):
+    """The twin has its code at the same addresses, so only the mappings tell the two apart."""
+    flags = ("-static", "-DNO_DLOPEN", "-Dsecond=latter")
+    twin = work.build("run/plain.c", *flags, runtime_flags=None, name="twin")
+    work.tool(*RUN, static, "brief", "exec", twin, "second", engine=engine)
+    (everything,) = work.lines("out", "--by", "function")["regions"]
+    samples = {line["function"]: line["samples"] for line in everything["lines"]}
+    assert samples["latter"] >= 10
+    assert samples.get("second", 0) <= 1
+
+
 def test_a_program_of_another_c_library_is_sampled_from_outside(work):
     program = work.build("run/plain.c", compiler="musl-gcc", runtime_flags=None)
     done = work.tool(*RUN, program, "first")

@@ -46,6 +46,8 @@ int main(int argc, char **argv)
         const char *step = argv[i];
         if (strcmp(step, "first") == 0)
             first(0.3);
+        else if (strcmp(step, "brief") == 0)
+            first(0.02);
         else if (strcmp(step, "second") == 0)
             second(0.3);
         else if (strcmp(step, "fork") == 0)
