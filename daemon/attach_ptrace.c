@@ -32,7 +32,7 @@ typedef struct {
     guint64 round;
     gint64 period_ns, refreshed_ns;
     SpCodeOutline outline; /* at that time */
-    int stops; /* readable when a thread has stopped */
+    int stops;             /* readable when a thread has stopped */
     guint8 stack[STACK_PAGES * PAGE];
 } Tracer;
 
