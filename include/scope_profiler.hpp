@@ -133,8 +133,10 @@ class Scope
         : Scope(sp_profiler_scope_begin(profiler, region))
     {
     }
-    explicit Scope(int region) noexcept : Scope(sp_default_profiler(), region)
+    explicit Scope(int region) noexcept
     {
+        sp_scope_open(&call_, region);
+        marker_.start(call_);
     }
     Scope(Scope &&other) noexcept
     {
@@ -160,6 +162,11 @@ class Scope
 
     explicit Scope(const sp_scope &call) noexcept : call_(call)
     {
+        marker_.start(call_);
+    }
+    Scope(const char *name, sp_site &site) noexcept
+    {
+        sp_site_open(&call_, &site, name);
         marker_.start(call_);
     }
     void end() noexcept
@@ -188,6 +195,9 @@ class ProfileScope
     }
     ProfileScope(sp_profiler *profiler, const char *name, const char *file, int line) noexcept
         : scope_(profiler, sp_profiler_region_at(profiler, name, file, line))
+    {
+    }
+    ProfileScope(const char *name, sp_site &site) noexcept : scope_(name, site)
     {
     }
     ProfileScope(sp_profiler *profiler, const char *name, sp_site &site) noexcept
@@ -258,6 +268,8 @@ template <std::size_t N> constexpr bool is_literal(const char (&spelling)[N])
         static sp_site sp_this_site = {__FILE__, __LINE__, (fixed_name), 0};                       \
         return sp_this_site;                                                                       \
     }()
+#define SP_DETAIL_DEFAULT_SCOPE(name, fixed_name)                                                  \
+    const ::sp::ProfileScope SP_DETAIL_VARIABLE(__LINE__)((name), SP_DETAIL_SITE(fixed_name))
 #define SP_DETAIL_SCOPE(profiler, name, fixed_name)                                                \
     const ::sp::ProfileScope SP_DETAIL_VARIABLE(__LINE__)((profiler), (name),                      \
                                                           SP_DETAIL_SITE(fixed_name))
@@ -267,9 +279,9 @@ template <std::size_t N> constexpr bool is_literal(const char (&spelling)[N])
 
 #define SP_PROFILE_SCOPE_CTX(profiler, name)                                                       \
     SP_DETAIL_SCOPE(profiler, name, SP_DETAIL_IS_LITERAL(name))
-#define SP_PROFILE_SCOPE(name) SP_PROFILE_SCOPE_CTX(::sp_default_profiler(), name)
+#define SP_PROFILE_SCOPE(name) SP_DETAIL_DEFAULT_SCOPE(name, SP_DETAIL_IS_LITERAL(name))
 #define SP_PROFILE_FUNCTION_CTX(profiler) SP_DETAIL_SCOPE(profiler, SP_DETAIL_FUNCTION, true)
-#define SP_PROFILE_FUNCTION() SP_PROFILE_FUNCTION_CTX(::sp_default_profiler())
+#define SP_PROFILE_FUNCTION() SP_DETAIL_DEFAULT_SCOPE(SP_DETAIL_FUNCTION, true)
 
 // The same for a region in groups, such as "io,solver".
 #define SP_PROFILE_SCOPE_IN_CTX(profiler, name, groups)                                            \

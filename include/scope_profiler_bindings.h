@@ -21,6 +21,9 @@ SP_API sp_scope sp_site_begin(sp_profiler *profiler, sp_site *site, const char *
 /* The region joins the groups when the site first meets it. */
 SP_API sp_scope sp_site_begin_in_groups(sp_profiler *profiler, sp_site *site, const char *name,
                                         const char *groups);
+/* sp_site_begin and sp_profiler_scope_begin for the default context, in one call. */
+SP_API void sp_site_open(sp_scope *scope, sp_site *site, const char *name);
+SP_API void sp_scope_open(sp_scope *scope, int region);
 /* Like sp_scope_end, but never refused: a destructor cannot try again later. */
 SP_API void sp_scope_close(sp_scope *scope);
 

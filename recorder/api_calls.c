@@ -95,20 +95,42 @@ SP_API int sp_profiler_end_last(sp_profiler *profiler)
 
     if (!lane)
         return sp_fail(profiler, SP_ERR_UNMATCHED_END);
-    if (sp_lane_end_quickly(lane, (int)(uint32_t)lane->frames[lane->depth].key))
+    if (sp_lane_end_quickly(lane, (int)(uint32_t)sp_lane_top(lane)->key))
         return SP_OK;
     return sp_lane_end_last(lane);
+}
+
+SP_LOCAL SP_NOINLINE sp_scope sp_scope_begin_otherwise(sp_profiler *profiler, int region)
+{
+    struct sp_lane *lane = sp_last_lane_if_of(profiler);
+    sp_scope scope = {profiler, region, -1};
+
+    if (sp_lane_begin_off(lane, region) || sp_begin_on(lane = sp_own_lane(profiler), region))
+        scope.slot = lane->overflow ? SP_OVERFLOW_SLOT : sp_lane_new_token(lane, sp_lane_top(lane));
+    return scope;
 }
 
 SP_API sp_scope sp_profiler_scope_begin(sp_profiler *profiler, int region)
 {
     struct sp_lane *lane = sp_last_lane_if_of(profiler);
-    sp_scope scope = {profiler, region, -1};
+    sp_scope scope;
 
-    if (SP_LIKELY(lane && sp_lane_begin_quickly(lane, region)) || sp_lane_begin_off(lane, region) ||
-        sp_begin_on(lane = sp_own_lane(profiler), region))
-        scope.slot = sp_lane_new_token(lane);
-    return scope;
+    if (SP_LIKELY(lane && sp_scope_open_quickly(&scope, lane, region)))
+        return scope;
+    return sp_scope_begin_otherwise(profiler, region);
+}
+
+SP_LOCAL SP_NOINLINE void sp_scope_open_otherwise(sp_scope *scope, int region)
+{
+    *scope = sp_scope_begin_otherwise(sp_default_profiler(), region);
+}
+
+SP_API void sp_scope_open(sp_scope *scope, int region)
+{
+    struct sp_lane *lane = sp_use_default_lane();
+
+    if (SP_UNLIKELY(!lane || !sp_scope_open_quickly(scope, lane, region)))
+        sp_scope_open_otherwise(scope, region);
 }
 
 /* A token can outlive its context, so that is looked for before it is touched. */
@@ -144,8 +166,7 @@ SP_INLINE bool sp_scope_end_quickly(sp_scope *scope)
     struct sp_lane *lane = sp_last_lane_if_of(scope->profiler);
 
     if (SP_UNLIKELY(
-            !lane || scope->slot == SP_OVERFLOW_SLOT ||
-            lane->frames[lane->depth].serial != (uint64_t)scope->slot ||
+            !lane || scope->slot < 0 || sp_lane_top(lane)->serial != scope->slot ||
             (!sp_lane_end_quickly(lane, scope->region) && !sp_lane_end_off(lane, scope->region))))
         return false;
     scope->slot = -1;
@@ -159,8 +180,9 @@ SP_API int sp_scope_end(sp_scope *scope)
 
 SP_LOCAL SP_NOINLINE void sp_scope_close_otherwise(sp_scope *scope)
 {
+    if (sp_scope_end_quickly(scope))
+        return;
     struct sp_lane *lane = scope->slot < 0 ? NULL : sp_held_lane(scope->profiler);
-
     if (lane && sp_context_is_active(lane->profiler)) {
         sp_held.last_used = lane;
         sp_lane_close_token(lane, scope->slot);
@@ -168,8 +190,18 @@ SP_LOCAL SP_NOINLINE void sp_scope_close_otherwise(sp_scope *scope)
     scope->slot = -1;
 }
 
+/* Serials differ between lanes, so one that matches vouches for the context and the region too. */
 SP_API void sp_scope_close(sp_scope *scope)
 {
-    if (SP_UNLIKELY(!sp_scope_end_quickly(scope)))
-        sp_scope_close_otherwise(scope);
+    struct sp_lane *lane = sp_held.last_used;
+
+    if (SP_LIKELY(lane)) {
+        struct sp_frame *top = sp_lane_top(lane);
+        if (SP_LIKELY(top->serial == scope->slot) && SP_LIKELY(top->key <= INT32_MAX) &&
+            SP_LIKELY(sp_lane_end_top_quickly(lane, top, top->key))) {
+            scope->slot = -1;
+            return;
+        }
+    }
+    sp_scope_close_otherwise(scope);
 }

@@ -23,7 +23,7 @@ SP_LOCAL SP_NOINLINE int sp_site_look_up(sp_profiler *profiler, sp_site *site, c
 
     if (groups)
         (sp_profiler_region_in_groups)(profiler, name, groups);
-    /* Release: pairs with the acquire in sp_site_enter, so that the handle is valid there. */
+    /* Release: pairs with the acquires of cached below, so that the handle is valid there. */
     if (region != SP_INVALID_REGION)
         __atomic_store_n(&site->cached, (uint64_t)profiler->serial << 32 | (uint32_t)region,
                          __ATOMIC_RELEASE);
@@ -53,6 +53,23 @@ SP_INLINE sp_scope sp_site_enter(sp_profiler *profiler, sp_site *site, const cha
 SP_API sp_scope sp_site_begin(sp_profiler *profiler, sp_site *site, const char *name)
 {
     return sp_site_enter(profiler, site, name, NULL);
+}
+
+SP_LOCAL SP_NOINLINE void sp_site_open_otherwise(sp_scope *scope, sp_site *site, const char *name)
+{
+    *scope = sp_site_begin(sp_default_profiler(), site, name);
+}
+
+SP_API void sp_site_open(sp_scope *scope, sp_site *site, const char *name)
+{
+    struct sp_lane *lane = sp_use_default_lane();
+    /* Acquire: pairs with the release in sp_site_look_up. */
+    uint64_t cached = __atomic_load_n(&site->cached, __ATOMIC_ACQUIRE);
+
+    if (SP_UNLIKELY(!lane) || SP_UNLIKELY((uint32_t)(cached >> 32) != lane->profiler->serial) ||
+        SP_UNLIKELY(!site->fixed_name) ||
+        SP_UNLIKELY(!sp_scope_open_quickly(scope, lane, (int)(uint32_t)cached)))
+        sp_site_open_otherwise(scope, site, name);
 }
 
 SP_API sp_scope sp_site_begin_in_groups(sp_profiler *profiler, sp_site *site, const char *name,
@@ -103,7 +120,7 @@ SP_LOCAL SP_NOINLINE int sp_fortran_begin_otherwise(int region)
         return status;
     if (!sp_lane_begin_slowly(lane, region))
         return SP_ERR_INACTIVE;
-    if (!lane->overflow && (lane->frames[lane->depth].key & SP_OFF) != SP_UNTIMED)
+    if (!lane->overflow && (sp_lane_top(lane)->key & SP_OFF) != SP_UNTIMED)
         return SP_OK;
     return SP_PEEK(lane->profiler->last_error) == SP_ERR_NO_MEMORY ? (int)SP_ERR_NO_MEMORY
                                                                    : (int)SP_FORTRAN_DEPTH;

@@ -20,8 +20,9 @@
 struct sp_frame {
     uint64_t key; /* the region, plus SP_UNTIMED so that no hot path matches such a frame */
     uint64_t start, children;
-    uint64_t serial; /* of its token, or 0 */
+    int64_t serial; /* the slot of its token, or SP_NO_TOKEN */
 };
+#define SP_NO_TOKEN (-2) /* no token has this slot, not even an inert one */
 #define SP_UNTIMED (UINT64_C(1) << 32)
 #define SP_OFF (UINT64_C(3) << 32) /* likewise, for a region whose groups are switched off */
 
@@ -45,7 +46,7 @@ struct sp_lane {
     uint32_t region_capacity;
 
     uint64_t overflow; /* open calls for which there is no frame */
-    uint64_t last_serial;
+    int64_t last_serial;
     uint64_t own_ticks; /* the last reading of the program's own clock */
     bool needs_sync;
     uint32_t groups_edition;      /* that its totals follow */

@@ -41,7 +41,7 @@ SP_INLINE bool sp_lane_begin_off(struct sp_lane *lane, int region)
 
 SP_INLINE bool sp_lane_end_off(struct sp_lane *lane, int region)
 {
-    struct sp_frame *frame = lane ? &lane->frames[lane->depth] : NULL;
+    struct sp_frame *frame = lane ? sp_lane_top(lane) : NULL;
 
     if (!frame || frame->key != (SP_OFF | (uint32_t)region) || lane->overflow ||
         SP_PEEK(lane->profiler->last_error) || !sp_context_is_active(lane->profiler))

@@ -14,6 +14,7 @@
 /* Token serials differ between all lanes of all contexts, so no stale token matches a new call. */
 SP_STATE uint64_t sp_serial_blocks;
 #define SP_SERIAL_BLOCK_BITS 40
+#define SP_SERIAL_BLOCKS (1u << 22)
 
 SP_INTERNAL struct sp_lane *sp_lane_find(sp_profiler *profiler, int32_t tid)
 {
@@ -41,8 +42,10 @@ SP_LOCAL struct sp_lane *sp_lane_new(sp_profiler *profiler)
     lane->live = &lane->unshared;
     lane->frames = lane->first_frames;
     lane->frames[0].key = SP_UNTIMED | UINT32_MAX;
+    lane->frames[0].serial = SP_NO_TOKEN;
     lane->max_depth = SP_FIRST_FRAMES - 1;
-    lane->last_serial = SP_BUMP(sp_serial_blocks, 1) << SP_SERIAL_BLOCK_BITS;
+    lane->last_serial = (int64_t)(SP_BUMP(sp_serial_blocks, 1) % SP_SERIAL_BLOCKS)
+                        << SP_SERIAL_BLOCK_BITS;
     lane->next = profiler->first_lane;
     /* Release: pairs with the acquire of first_lane in sp_lane_find. */
     __atomic_store_n(&profiler->first_lane, lane, __ATOMIC_RELEASE);

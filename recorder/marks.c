@@ -53,7 +53,7 @@ SP_LOCAL void sp_lane_put_sync(struct sp_lane *lane)
 SP_LOCAL bool sp_lane_is_stretched(const struct sp_lane *lane)
 {
     const struct sp_live_ring *ring = &lane->live->events;
-    return ring->head - ring->sync >= SP_RING_STRETCH(SP_EVENT_RING_SIZE);
+    return ring->head - ring->sync >= SP_EVENT_STRETCH;
 }
 
 /* Makes sure that the lane can take an event of that region. */
@@ -116,8 +116,7 @@ SP_LOCAL void sp_lane_set_limit(struct sp_lane *lane)
 {
     struct sp_live_ring *ring = &lane->live->events;
     uint64_t end = (ring->head / SP_EVENT_RING_SIZE + 1) * SP_EVENT_RING_SIZE;
-    uint64_t limit =
-        SP_MIN(ring->sync + SP_RING_STRETCH(SP_EVENT_RING_SIZE), end - SP_SHORT_BEGIN_SIZE + 1);
+    uint64_t limit = SP_MIN(ring->sync + SP_EVENT_STRETCH, end - SP_SHORT_BEGIN_SIZE + 1);
     uint32_t regions = SP_MIN(SP_PEEK(lane->profiler->region_count), lane->region_capacity);
 
     if (sp_lane_lags_groups(lane))
@@ -252,7 +251,7 @@ SP_LOCAL void sp_lane_end_level(struct sp_lane *lane, uint32_t level)
         now = SP_MAX(now, lane->last_ticks);
         if (lane->counting)
             sp_counting_end(lane, level);
-        sp_lane_account(lane, &lane->frames[level], now);
+        sp_totals_add_call(&lane->totals[key], &lane->frames[level], now);
         if (SP_PEEK(profiler->keeps_recent))
             sp_recent_add(profiler, region, now - lane->frames[level].start);
         sp_lane_put(lane, SP_EVENT_END, now - lane->last_ticks, sp_lane_remove_frame(lane, level));
@@ -321,7 +320,7 @@ SP_INTERNAL SP_NOINLINE int sp_lane_end_token(struct sp_lane *lane, int region, 
     uint32_t level = sp_lane_level_of(lane, region);
     bool matches = slot == SP_OVERFLOW_SLOT
                        ? lane->overflow != 0
-                       : !lane->overflow && level && lane->frames[level].serial == (uint64_t)slot;
+                       : !lane->overflow && level && lane->frames[level].serial == slot;
 
     if (matches)
         return sp_lane_end(lane, level);
@@ -336,7 +335,7 @@ SP_INTERNAL int sp_lane_close_token(struct sp_lane *lane, int64_t slot)
 
     if (slot == SP_OVERFLOW_SLOT || lane->overflow)
         return sp_lane_end_token(lane, SP_INVALID_REGION, slot);
-    while (level && lane->frames[level].serial != (uint64_t)slot)
+    while (level && lane->frames[level].serial != slot)
         level--;
     return level ? sp_lane_end(lane, level) : (int)SP_ERR_UNMATCHED_END;
 }

@@ -27,68 +27,81 @@ SP_INLINE void sp_lane_set_depth(struct sp_lane *lane, uint32_t depth)
     __atomic_store_n(&lane->depth, depth, __ATOMIC_RELEASE);
 }
 
-SP_INLINE void sp_lane_push(struct sp_lane *lane, uint64_t key, uint64_t now)
+/* Adds to a number that only this thread changes, while others may read it. Compilers make three
+ * instructions of a relaxed load and store, and the hot path's time goes by its instructions. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang_analyzer__)
+#define SP_ADD_OWN(place, amount)                                                                  \
+    __asm__("add%z0 %1, %0" : "+m"(place) : "er"((__typeof__(place))(amount)) : "cc")
+#else
+#define SP_ADD_OWN(place, amount) SP_POKE(place, SP_PEEK(place) + (amount))
+#endif
+
+SP_INLINE struct sp_frame *sp_lane_push(struct sp_lane *lane, uint64_t key, uint64_t now)
 {
-    uint32_t depth = lane->depth + 1;
+    size_t depth = (size_t)lane->depth + 1;
     struct sp_frame *frame = &lane->frames[depth];
 
     SP_POKE(frame->key, key);
     frame->start = now;
     frame->children = 0;
-    frame->serial = 0;
-    sp_lane_set_depth(lane, depth);
+    frame->serial = SP_NO_TOKEN;
+    sp_lane_set_depth(lane, (uint32_t)depth);
+    return frame;
 }
 
-SP_INLINE void sp_lane_account(const struct sp_lane *lane, struct sp_frame *frame, uint64_t now)
+SP_INLINE void sp_totals_add_call(struct sp_totals *totals, struct sp_frame *frame, uint64_t now)
 {
-    struct sp_totals *totals = &lane->totals[frame->key];
     uint64_t duration = now - frame->start;
 
     frame[-1].children += duration;
-    SP_POKE(totals->depth, totals->depth - 1);
-    SP_POKE(totals->finished, SP_PEEK(totals->finished) + 1);
-    SP_POKE(totals->total, SP_PEEK(totals->total) + duration);
-    SP_POKE(totals->exclusive, SP_PEEK(totals->exclusive) + duration - frame->children);
+    SP_ADD_OWN(totals->depth, UINT32_MAX);
+    SP_ADD_OWN(totals->finished, 1);
+    SP_ADD_OWN(totals->total, duration);
+    SP_ADD_OWN(totals->exclusive, duration - frame->children);
     if (SP_UNLIKELY(duration < SP_PEEK(totals->shortest)))
         SP_POKE(totals->shortest, duration);
     if (SP_UNLIKELY(duration > SP_PEEK(totals->longest)))
         SP_POKE(totals->longest, duration);
 }
 
-/* False if it has done nothing. An event long after the last one is among those, which is how the
- * slow path gets to see the time pass, at no cost that such a program could notice. */
-SP_INLINE bool sp_lane_begin_quickly(struct sp_lane *lane, int region)
+/* The new frame, or NULL if it has done nothing. An event long after the last one is among those,
+ * which is how the slow path gets to see the time pass, at no cost that such a program could
+ * notice. */
+SP_INLINE struct sp_frame *sp_lane_begin_quickly(struct sp_lane *lane, int region)
 {
     uint32_t id = (uint32_t)region;
 
     if (SP_UNLIKELY(id >= lane->fast_regions))
-        return false;
+        return NULL;
     struct sp_live_ring *ring = &lane->live->events;
     struct sp_totals *totals = &lane->totals[id];
     uint64_t head = ring->head;
-    uint32_t recursion = totals->depth;
-    if (SP_UNLIKELY(head >= SP_PEEK(ring->limit) || recursion >= SP_MAX_RECURSION ||
-                    lane->depth >= lane->max_depth))
-        return false;
+    if (SP_UNLIKELY(head >= SP_PEEK(ring->limit)) ||
+        SP_UNLIKELY(totals->depth >= SP_MAX_RECURSION) ||
+        SP_UNLIKELY(lane->depth >= lane->max_depth))
+        return NULL;
     uint64_t now = sp_read_counter(), elapsed = now - lane->last_ticks;
     if (SP_UNLIKELY(elapsed >= SP_SHORT_BEGIN_TICKS))
-        return false;
+        return NULL;
     lane->last_ticks = now;
     sp_put_short_begin(lane->events + head % SP_EVENT_RING_SIZE, elapsed, id);
     sp_ring_publish(ring, head + SP_SHORT_BEGIN_SIZE);
-    SP_POKE(totals->depth, recursion + 1);
-    sp_lane_push(lane, id, now);
-    return true;
+    SP_ADD_OWN(totals->depth, 1);
+    return sp_lane_push(lane, id, now);
 }
 
-SP_INLINE bool sp_lane_end_quickly(struct sp_lane *lane, int region)
+SP_INLINE struct sp_frame *sp_lane_top(const struct sp_lane *lane)
+{
+    return &lane->frames[lane->depth];
+}
+
+/* Ends the innermost call, which is timed. False if it has done nothing. */
+SP_INLINE bool sp_lane_end_top_quickly(struct sp_lane *lane, struct sp_frame *top, uint64_t region)
 {
     struct sp_live_ring *ring = &lane->live->events;
-    uint32_t depth = lane->depth;
-    struct sp_frame *frame = &lane->frames[depth];
     uint64_t head = ring->head;
 
-    if (SP_UNLIKELY(frame->key != (uint32_t)region || head >= SP_PEEK(ring->limit)))
+    if (SP_UNLIKELY(head >= SP_PEEK(ring->limit)))
         return false;
     uint64_t now = sp_read_counter(), elapsed = now - lane->last_ticks;
     if (SP_UNLIKELY(elapsed >= SP_SHORT_END_TICKS))
@@ -96,18 +109,36 @@ SP_INLINE bool sp_lane_end_quickly(struct sp_lane *lane, int region)
     lane->last_ticks = now;
     sp_put_short_end(lane->events + head % SP_EVENT_RING_SIZE, elapsed);
     sp_ring_publish(ring, head + SP_SHORT_END_SIZE);
-    sp_lane_account(lane, frame, now);
-    sp_lane_set_depth(lane, depth - 1);
+    sp_totals_add_call(&lane->totals[region], top, now);
+    sp_lane_set_depth(lane, lane->depth - 1);
     return true;
 }
 
-/* Gives the call that has just begun a token. */
-SP_INLINE int64_t sp_lane_new_token(struct sp_lane *lane)
+SP_INLINE bool sp_lane_end_quickly(struct sp_lane *lane, int region)
 {
-    if (SP_UNLIKELY(lane->overflow))
-        return SP_OVERFLOW_SLOT;
-    lane->frames[lane->depth].serial = ++lane->last_serial & INT64_MAX;
-    return (int64_t)lane->frames[lane->depth].serial;
+    struct sp_frame *top = sp_lane_top(lane);
+
+    return SP_LIKELY(top->key == (uint32_t)region) &&
+           sp_lane_end_top_quickly(lane, top, (uint32_t)region);
+}
+
+/* Gives a call its token. */
+SP_INLINE int64_t sp_lane_new_token(struct sp_lane *lane, struct sp_frame *frame)
+{
+    return frame->serial = ++lane->last_serial;
+}
+
+/* False if it has done nothing. */
+SP_INLINE bool sp_scope_open_quickly(sp_scope *scope, struct sp_lane *lane, int region)
+{
+    struct sp_frame *frame = sp_lane_begin_quickly(lane, region);
+
+    if (SP_UNLIKELY(!frame))
+        return false;
+    scope->slot = sp_lane_new_token(lane, frame);
+    scope->region = region;
+    scope->profiler = lane->profiler;
+    return true;
 }
 
 #endif

@@ -30,6 +30,12 @@ __attribute__((tls_model("initial-exec")))
 #endif
 SP_STATE __thread struct sp_held_lanes sp_held;
 
+/* For a scope's hot path, whose end looks in last_used. NULL if the thread has no such lane yet. */
+SP_INLINE struct sp_lane *sp_use_default_lane(void)
+{
+    return sp_held.last_used = sp_held.of_default;
+}
+
 SP_INLINE void sp_process_lock(struct sp_guard *guard)
 {
     sp_guard_enter(guard);

@@ -6,11 +6,14 @@
 
 #include <string.h>
 
-/* A producer makes room after this much, which leaves an eighth of the ring for one more record or
- * sync even if half of it could not be spilled. */
 #define SP_EVENT_RING_SIZE SP_MAX_RING_SIZE
 #define SP_SAMPLE_RING_SIZE (1u << 16)
-#define SP_RING_STRETCH(size) ((uint64_t)(size) / 8 * 3)
+
+/* A producer makes room after a stretch of this many bytes. Events go in the larger part of their
+ * ring, since a large write is cheaper by the byte; samples stay longer in theirs, for observers.
+ */
+#define SP_EVENT_STRETCH ((uint64_t)SP_EVENT_RING_SIZE / 4 * 3)
+#define SP_SAMPLE_STRETCH ((uint64_t)SP_SAMPLE_RING_SIZE / 8 * 3)
 
 SP_INLINE uint64_t sp_ring_room(const struct sp_live_ring *ring, uint64_t size)
 {

@@ -42,7 +42,7 @@ SP_LOCAL bool sp_sink_name_is_due(uint64_t count)
 
 SP_LOCAL bool sp_sink_is_stretched(const struct sp_live_ring *ring)
 {
-    return ring->head - ring->sync >= SP_RING_STRETCH(SP_SAMPLE_RING_SIZE) ||
+    return ring->head - ring->sync >= SP_SAMPLE_STRETCH ||
            sp_ring_room(ring, SP_SAMPLE_RING_SIZE) < SP_SAMPLE_MAX_SIZE;
 }
 

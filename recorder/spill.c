@@ -4,6 +4,7 @@
 #include "format/files.h"
 #include "recorder/journal_file.h"
 #include "recorder/paths.h"
+#include "recorder/ring.h"
 #include "recorder/session.h"
 #include "sampler/host.h"
 #include "sampler/message.h"
@@ -212,10 +213,13 @@ SP_INTERNAL void sp_make_room(sp_profiler *profiler, struct sp_live_lane *lane,
                               struct sp_live_ring *ring)
 {
     uint64_t pending = ring->head - ring->tail;
-    uint64_t room = ring == &lane->events ? sp_events_room(profiler) : sp_samples_room(profiler, 0);
+    bool is_events = ring == &lane->events;
+    uint64_t stretch = is_events ? SP_EVENT_STRETCH : SP_SAMPLE_STRETCH;
+    uint64_t room = is_events ? sp_events_room(profiler) : sp_samples_room(profiler, 0);
     int error = pending && pending <= room ? sp_spill(profiler, lane, SP_SPILL_IF_ROOM) : 0;
 
-    /* After a failure the ring keeps what it can, in case the disk comes back. */
-    if (!error || ring->head - ring->tail > ring->size / 2)
+    /* After a failure the ring keeps what it can, in case the disk comes back. The last eighth is
+     * for a sync and one more record. */
+    if (!error || ring->head - ring->tail + stretch > ring->size / 8 * 7)
         sp_drop_ring(profiler, ring, error);
 }

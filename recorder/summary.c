@@ -173,7 +173,7 @@ SP_API sp_once sp_once_begin(sp_profiler *profiler, const char *message, const c
     }
     sp_once once = {sp_profiler_scope_begin(profiler, region), SP_ONCE_UNTIMED};
     const struct sp_lane *lane = once.call.slot < 0 ? NULL : sp_held_lane(profiler);
-    if (lane && !lane->overflow && lane->frames[lane->depth].key < SP_UNTIMED)
+    if (lane && !lane->overflow && sp_lane_top(lane)->key < SP_UNTIMED)
         once.start = sp_lane_last_reading(lane);
     return once;
 }
