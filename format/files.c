@@ -28,6 +28,14 @@ SP_INTERNAL int sp_write_at(int fd, const void *bytes, size_t size, uint64_t off
     return 0;
 }
 
+SP_INTERNAL int sp_append(void *end, const void *bytes, size_t size)
+{
+    struct sp_file_end *file = (struct sp_file_end *)end;
+
+    file->size += size;
+    return sp_write_at(file->fd, bytes, size, file->size - size);
+}
+
 SP_INTERNAL struct sp_phrase sp_phrase_in(char *buffer, size_t capacity)
 {
     struct sp_phrase phrase = {buffer, 0, capacity, false};

@@ -10,6 +10,14 @@ SP_INTERNAL bool sp_file_may_reach(uint64_t size);
 /* Writes all of it, or fails. */
 SP_INTERNAL int sp_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
+struct sp_file_end {
+    int fd;
+    uint64_t size;
+};
+
+/* Writes at a struct sp_file_end, and moves it on. */
+SP_INTERNAL int sp_append(void *end, const void *bytes, size_t size);
+
 /* Text built in the caller's buffer. It always ends with a zero; what does not fit is cut. */
 struct sp_phrase {
     char *text;

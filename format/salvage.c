@@ -11,18 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct sp_salvage_journal {
-    int fd;
-    uint64_t size;
-};
-
-SP_LOCAL int sp_salvage_write(void *user, const void *bytes, size_t size)
-{
-    struct sp_salvage_journal *journal = (struct sp_salvage_journal *)user;
-    journal->size += size;
-    return sp_write_at(journal->fd, bytes, size, journal->size - size);
-}
-
 SP_INTERNAL bool sp_journal_read_process(int fd, struct sp_process_chunk *process,
                                          char live_path[SP_PATH_MAX])
 {
@@ -87,13 +75,13 @@ SP_LOCAL void sp_salvage_keep_to_limit(struct sp_drain *drain)
 
 SP_LOCAL int sp_salvage_append(const struct sp_live_file *live, int fd)
 {
-    struct sp_salvage_journal journal = {fd, sp_live_header_of(&live->view)->journal_size};
+    struct sp_file_end journal = {fd, sp_live_header_of(&live->view)->journal_size};
     uint8_t *buffer = (uint8_t *)sp_pages_new(SP_DRAIN_BUFFER_SIZE);
     struct sp_drain drain;
 
     if (!buffer)
         return ENOMEM;
-    sp_drain_init(&drain, &live->view, buffer, sp_salvage_write, &journal);
+    sp_drain_init(&drain, &live->view, buffer, sp_append, &journal);
     drain.parts |= SP_DRAIN_TOTALS;
     drain.status_flags = SP_STATUS_SALVAGED;
     sp_salvage_keep_to_limit(&drain);

@@ -125,13 +125,11 @@ SP_INTERNAL void sp_context_close(sp_profiler *profiler, enum sp_context_state s
     sp_lock_release(&profiler->lock);
 }
 
-SP_INTERNAL void sp_context_destroy(sp_profiler *profiler)
+/* Returns the state that it had. */
+SP_LOCAL uint32_t sp_context_discard(sp_profiler *profiler)
 {
-    struct sp_writing writing;
     struct sp_guard guard;
 
-    if (!sp_writing_begin(profiler, &writing))
-        return;
     sp_process_lock(&guard);
     uint32_t state = profiler->state;
     sp_context_close(profiler, SP_CONTEXT_DESTROYED);
@@ -144,9 +142,23 @@ SP_INTERNAL void sp_context_destroy(sp_profiler *profiler)
     }
     if (profiler == sp_the_process.default_context)
         SP_POKE(sp_the_process.default_context, NULL);
+    sp_process_unlock(&guard);
+    return state;
+}
+
+SP_INTERNAL void sp_context_destroy(sp_profiler *profiler)
+{
+    struct sp_writing writing;
+    struct sp_guard guard;
+
+    if (!sp_writing_begin(profiler, &writing))
+        return;
+    bool was_destroyed = sp_context_discard(profiler) == SP_CONTEXT_DESTROYED;
     sp_writing_end(profiler, &writing);
-    guard.cancel_state = writing.cancel_state;
-    profiler->references += state == SP_CONTEXT_DESTROYED;
+
+    sp_process_lock(&guard);
+    /* The program's reference goes only once, and the memory must outlast sp_release_lanes. */
+    profiler->references += was_destroyed;
     sp_release_lanes(false);
     sp_context_unref(profiler);
     sp_process_unlock(&guard);

@@ -87,33 +87,26 @@ SP_INTERNAL void sp_warn_of_writing(sp_profiler *profiler, const char *path, int
         SP_WARN("cannot write ", path, ": ", sp_describe_errno(error));
 }
 
-SP_LOCAL int sp_spill_write(void *user, const void *bytes, size_t size)
-{
-    struct sp_journal_file *journal = (struct sp_journal_file *)user;
-
-    journal->size += size;
-    return sp_write_at(journal->fd, bytes, size, journal->size - size);
-}
-
 SP_LOCAL int sp_spill_to_file(sp_profiler *profiler, struct sp_live_lane *lane, unsigned parts)
 {
     struct sp_session *session = &profiler->session;
     struct sp_journal_file *journal = &session->journal;
-    uint64_t size_before = journal->size, events_room = sp_events_room(profiler);
+    struct sp_file_end end = {journal->fd, journal->size};
+    uint64_t events_room = sp_events_room(profiler);
     uint64_t samples_room = sp_samples_room(profiler, events_room);
     struct sp_drain drain;
 
-    sp_drain_init(&drain, &session->live.view, profiler->drain_buffer, sp_spill_write, journal);
+    sp_drain_init(&drain, &session->live.view, profiler->drain_buffer, sp_append, &end);
     drain.parts |= SP_DRAIN_STAGE | parts;
-    drain.only_lane = size_before ? lane : NULL;
+    drain.only_lane = journal->size ? lane : NULL;
     drain.events_room = events_room;
     drain.samples_room = samples_room;
     int error = sp_drain_run(&drain);
     if (error) {
-        journal->size = size_before;
-        (void)!ftruncate(journal->fd, (off_t)size_before);
+        (void)!ftruncate(journal->fd, (off_t)journal->size);
         return error;
     }
+    SP_POKE(journal->size, end.size);
     sp_drain_commit(&drain, journal->size);
     journal->event_bytes += events_room - drain.events_room;
     journal->sample_bytes += samples_room - drain.samples_room;
@@ -141,10 +134,10 @@ SP_LOCAL bool sp_calls_may_be_missing(const sp_profiler *profiler)
 SP_LOCAL void sp_spill_postscript(sp_profiler *profiler)
 {
     struct sp_session *session = &profiler->session;
-    struct sp_journal_file end = session->journal;
+    struct sp_file_end end = {session->journal.fd, session->journal.size};
     struct sp_drain drain;
 
-    sp_drain_init(&drain, &session->live.view, profiler->drain_buffer, sp_spill_write, &end);
+    sp_drain_init(&drain, &session->live.view, profiler->drain_buffer, sp_append, &end);
     drain.parts = SP_DRAIN_TOTALS;
     session->journal.has_postscript = true;
     if (sp_drain_run(&drain) != 0)
