@@ -27,11 +27,10 @@ SP_INLINE void sp_lane_set_depth(struct sp_lane *lane, uint32_t depth)
     __atomic_store_n(&lane->depth, depth, __ATOMIC_RELEASE);
 }
 
-/* Adds to a number that only this thread changes, while others may read it. Compilers make three
- * instructions of a relaxed load and store, and the hot path's time goes by its instructions. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang_analyzer__)
-#define SP_ADD_OWN(place, amount)                                                                  \
-    __asm__("add%z0 %1, %0" : "+m"(place) : "er"((__typeof__(place))(amount)) : "cc")
+/* Adds to a word that only this thread changes, while others may read it. GCC makes three
+ * instructions of the relaxed form, and one of the plain form, which x86-64 cannot tear. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define SP_ADD_OWN(place, amount) ((place) += (amount))
 #else
 #define SP_ADD_OWN(place, amount) SP_POKE(place, SP_PEEK(place) + (amount))
 #endif
