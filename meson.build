@@ -32,6 +32,30 @@ if get_option('tool')
     dependencies: [glib, dependency('threads'), cc.find_library('m')],
   )
 
+  # A shared libhdf5 may bring curl, TLS and Kerberos along, whose loading takes longer than most
+  # commands do. The static one is taken where it links without them.
+  hdf5 = dependency('hdf5', language: 'c', include_type: 'system')
+  if not get_option('static_hdf5').disabled()
+    hdf5_folders = []
+    if hdf5.type_name() == 'pkgconfig'
+      foreach word : run_command('pkg-config', '--libs-only-L', 'hdf5', check: false).stdout().split()
+        hdf5_folders += word.substring(2)
+      endforeach
+    endif
+    hdf5_archive = cc.find_library('hdf5', static: true, dirs: hdf5_folders, required: false)
+    static_hdf5 = [hdf5.partial_dependency(compile_args: true, includes: true), hdf5_archive]
+    foreach name : ['sz', 'z', 'dl', 'm']
+      static_hdf5 += cc.find_library(name, required: false)
+    endforeach
+    hdf5_links = hdf5_archive.found() and cc.links('''
+      #include <hdf5.h>
+      int main(void) { return H5Ocopy(H5Fopen("", 0, 0), "", 0, "", 0, 0); }''',
+      dependencies: static_hdf5 + [tool_base], name: 'static libhdf5')
+    if get_option('static_hdf5').require(hdf5_links).allowed()
+      hdf5 = static_hdf5
+    endif
+  endif
+
   # Each folder adds its files and its libraries, upstream first.
   tool_sources = format_sources
   tool_dependencies = [tool_base]

@@ -44,7 +44,7 @@ tool_sources += files(
 )
 
 tool_sources += format_hdf5_sources
-tool_dependencies += dependency('hdf5', language: 'c', include_type: 'system')
+tool_dependencies += hdf5
 
 # Decoders for compressed Python profiles. Without one, the reader names the missing filter.
 foreach library, macro : {'liblzf': 'SP_HAVE_LZF', 'libzstd': 'SP_HAVE_ZSTD'}
