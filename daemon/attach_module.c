@@ -59,7 +59,7 @@ static void identify(struct sp_module_chunk *record, const SpElfFile *file)
                                        g_ascii_xdigit_value(file->build_id[2 * i + 1]));
     if (file->path) {
         record->file_size = (guint64)file->status.st_size;
-        record->file_mtime_ns = sp_modified_ns(&file->status);
+        record->file_mtime_ns = sp_file_state_of(&file->status).mtime_ns;
     }
 }
 

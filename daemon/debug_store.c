@@ -4,7 +4,6 @@
 
 #include "daemon/state_folder.h"
 #include "daemon/window.h"
-#include "symbolize/advice.h"
 #include "symbolize/binary.h"
 #include "symbolize/sources.h"
 
@@ -181,7 +180,8 @@ static void list_copies(GArray *copies, const char *folder)
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct stat facts;
         if (lstat(path, &facts) == 0 && S_ISREG(facts.st_mode)) {
-            Copy copy = {g_steal_pointer(&path), (guint64)facts.st_size, sp_modified_ns(&facts)};
+            Copy copy = {g_steal_pointer(&path), (guint64)facts.st_size,
+                         sp_file_state_of(&facts).mtime_ns};
             g_array_append_val(copies, copy);
         }
     }

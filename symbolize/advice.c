@@ -1,6 +1,7 @@
 #include "symbolize/advice.h"
 
-#include "symbolize/binary.h"
+#include "profile/file.h"
+#include "symbolize/module.h"
 
 /* A folder that was just copied has its files in any order of time. */
 #define COPY_SLACK_NS G_GINT64_CONSTANT(2000000000)
@@ -30,17 +31,6 @@ bool sp_share_matters(double share)
     return share >= 0.05;
 }
 
-bool sp_module_belongs_to_system(const SpModule *module)
-{
-    static const char *const folders[] = {"/lib/",         "/lib64/", "/usr/lib/", "/usr/lib64/",
-                                          "/usr/libexec/", "/bin/",   "/usr/bin/", "/usr/sbin/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        if (g_str_has_prefix(module->path, folders[i]))
-            return true;
-    }
-    return sp_module_is_vdso(module);
-}
-
 void sp_advise_debug_information(SpProfile *profile, const SpModule *module, double share)
 {
     if (sp_share_matters(share) && !sp_module_belongs_to_system(module))
@@ -55,7 +45,8 @@ void sp_advise_if_newer(SpProfile *profile, const SpModule *module, gint64 modif
     for (guint i = 0; i < profile->processes->len; i++) {
         const char *path = sp_profile_process(profile, i)->path;
         struct stat status;
-        if (stat(path, &status) == 0 && modified_ns - COPY_SLACK_NS > sp_modified_ns(&status)) {
+        if (stat(path, &status) == 0 &&
+            modified_ns - COPY_SLACK_NS > sp_file_state_of(&status).mtime_ns) {
             sp_profile_warn(profile,
                             "%s: the binary is newer than %s, which records no build id; if it "
                             "changed after the run, its lines are wrong",

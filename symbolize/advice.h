@@ -7,8 +7,6 @@
 /* For each module, the share of the sampled time that was spent in it without a line. */
 double *sp_shares_without_lines_new(const SpProfile *profile);
 bool sp_share_matters(double share);
-/* The user did not build it, and cannot add -g. */
-bool sp_module_belongs_to_system(const SpModule *module);
 
 void sp_advise_debug_information(SpProfile *profile, const SpModule *module, double share);
 /* For a module that the profile does not identify, whose file has this time. */

@@ -8,6 +8,7 @@ SpAnswers *sp_answers_new(const SpModule *module)
         .queries = g_array_new(false, false, sizeof(SpQuery)),
         .frames = g_array_new(false, false, sizeof(SpFrame)),
         .texts = g_string_chunk_new(4096),
+        .part_texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_string_chunk_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
     return answers;
@@ -18,8 +19,37 @@ void sp_answers_free(SpAnswers *answers)
     g_array_unref(answers->queries);
     g_array_unref(answers->frames);
     g_string_chunk_free(answers->texts);
+    g_ptr_array_unref(answers->part_texts);
     g_ptr_array_unref(answers->warnings);
     g_free(answers);
+}
+
+SpAnswers *sp_answers_part_new(SpAnswers *whole)
+{
+    SpAnswers *part = g_new(SpAnswers, 1);
+    *part = (SpAnswers){
+        .module = whole->module,
+        .queries = whole->queries,
+        .frames = g_array_new(false, false, sizeof(SpFrame)),
+        .texts = g_string_chunk_new(4096),
+    };
+    g_ptr_array_add(whole->part_texts, part->texts);
+    return part;
+}
+
+void sp_answers_adopt(SpAnswers *whole, const SpAnswers *part, SpQuery *query)
+{
+    if (!query->frame_count)
+        return;
+    const SpFrame *frames = sp_answers_frames(part, query);
+    query->first_frame = whole->frames->len;
+    g_array_append_vals(whole->frames, frames, query->frame_count);
+}
+
+void sp_answers_part_free(SpAnswers *part)
+{
+    g_array_unref(part->frames);
+    g_free(part);
 }
 
 void sp_answers_add_frame(SpAnswers *answers, SpQuery *query, const SpFrame *frame)

@@ -16,12 +16,18 @@ typedef struct {
     GArray *queries; /* SpQuery, by address */
     GArray *frames;  /* SpFrame; function and file are NULL where unknown */
     GStringChunk *texts;
+    GPtrArray *part_texts; /* GStringChunk */
     GPtrArray *warnings;
 } SpAnswers;
 
 SpAnswers *sp_answers_new(const SpModule *module);
 void sp_answers_free(SpAnswers *answers);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpAnswers, sp_answers_free)
+
+/* A part shares the queries, and has frames of its own: threads may each answer other queries in
+ * one. Afterwards each of those queries is adopted. The texts live as long as the whole. */
+SpAnswers *sp_answers_part_new(SpAnswers *whole);
+void sp_answers_adopt(SpAnswers *whole, const SpAnswers *part, SpQuery *query);
+void sp_answers_part_free(SpAnswers *part);
 
 /* The frames of a query are added in a row, innermost first. */
 void sp_answers_add_frame(SpAnswers *answers, SpQuery *query, const SpFrame *frame);

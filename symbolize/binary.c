@@ -1,5 +1,7 @@
 #include "symbolize/binary.h"
 
+#include "symbolize/dwarf_cursor.h"
+
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
@@ -18,7 +20,7 @@ typedef struct {
 static bool has_section(const SpElfFile *file, const char *name)
 {
     GElf_Shdr header;
-    return file && sp_elf_file_section(file, name, &header);
+    return sp_elf_file_section(file, name, &header);
 }
 
 static bool is_wanted(const Search *search, const SpElfFile *file)
@@ -82,25 +84,6 @@ static SpElfFile *search_for(const Search *search)
     return NULL;
 }
 
-bool sp_module_is_vdso(const SpModule *module)
-{
-    return (module->flags & SP_MODULE_VDSO) || g_str_equal(module->path, "[vdso]") ||
-           g_str_has_prefix(module->path, "linux-vdso.so");
-}
-
-bool sp_module_has_identity(const SpModule *module)
-{
-    return module->build_id || module->file_size;
-}
-
-char *sp_module_identity_new(const SpModule *module)
-{
-    return module->build_id
-               ? g_strdup(module->build_id)
-               : g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s", module->file_size,
-                                 module->file_mtime_ns, module->path);
-}
-
 /* A journal keeps only the start of an overlong build id. */
 static bool is_same_build(const char *recorded, const char *found)
 {
@@ -137,8 +120,9 @@ static SpElfFile *open_in_place(const SpModule *module, bool copy, GError **erro
     if (module->build_id) {
         if (!is_same_build(module->build_id, file->build_id))
             difference = "build id";
-    } else if (module->file_size && (module->file_size != (guint64)file->status.st_size ||
-                                     module->file_mtime_ns != sp_modified_ns(&file->status))) {
+    } else if (module->file_size &&
+               (module->file_size != (guint64)file->status.st_size ||
+                module->file_mtime_ns != sp_file_state_of(&file->status).mtime_ns)) {
         difference = "size or time";
     }
     if (!difference)
@@ -170,16 +154,13 @@ static SpElfFile *find_debug_file(SpElfFile *code, Search search)
 /* The section holds a path, a zero and a build id. */
 static void find_shared_file(SpBinary *binary, Search search)
 {
-    GElf_Shdr header;
-    Elf_Scn *section = sp_elf_file_section(binary->debug, ".gnu_debugaltlink", &header);
-    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    const guint8 *end = data && data->d_buf ? memchr(data->d_buf, 0, data->d_size) : NULL;
-    if (!end || !binary->debug->path)
+    struct sp_cursor link = sp_elf_file_bytes(binary->debug, ".gnu_debugaltlink", NULL);
+    search.link = sp_dwarf_string(&link);
+    if (!search.link || !binary->debug->path)
         return;
-    g_autofree char *id = sp_hex_new(end + 1, data->d_size - strlen(data->d_buf) - 1);
+    g_autofree char *id = sp_hex_new(link.data + link.pos, sp_cursor_left(&link));
     search.build_id = id;
     search.path = binary->debug->path;
-    search.link = data->d_buf;
     search.section = ".shstrtab";
     binary->shared = search_for(&search);
     if (!binary->shared)

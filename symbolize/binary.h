@@ -3,6 +3,7 @@
 #define SP_SYMBOLIZE_BINARY_H
 
 #include "symbolize/elf_file.h"
+#include "symbolize/module.h"
 
 typedef struct {
     guint64 low, high; /* `high` is past the end */
@@ -25,11 +26,6 @@ SpBinary *sp_binary_new(const SpModule *module, const char *const *debug_dirs, b
 void sp_binary_free(SpBinary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpBinary, sp_binary_free)
 
-bool sp_module_is_vdso(const SpModule *module);
-/* Whether the profile says enough to tell a rebuilt file. A plain .sps does not. */
-bool sp_module_has_identity(const SpModule *module);
-/* A text that tells its builds apart. */
-char *sp_module_identity_new(const SpModule *module);
 bool sp_binary_has_lines(const SpBinary *binary);
 /* False for the addresses that linkers give to the functions they discard. */
 bool sp_binary_has_code_at(const SpBinary *binary, guint64 address);

@@ -192,6 +192,11 @@ static const char *name_from_symbol(SpDieNames *names, Dwarf_Die *die, guint64 e
                                                     : NULL;
 }
 
+void sp_die_names_start_unit(SpDieNames *names)
+{
+    g_hash_table_remove_all(names->shown);
+}
+
 const char *sp_die_names_function(SpDieNames *names, const SpScope *scope)
 {
     Dwarf_Die die = scope->die;

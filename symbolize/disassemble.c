@@ -119,14 +119,12 @@ GArray *sp_disassemble(const SpModule *module, const char *const *debug_dirs,
                                      : "restore the original");
         return NULL;
     }
-    GElf_Ehdr header;
-    if (!binary || !binary->code || !binary->code->path ||
-        !gelf_getehdr(binary->code->elf, &header)) {
+    if (!binary || !binary->code || !binary->code->path) {
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "%s: no file holds the code that ran",
                     module->path);
         return NULL;
     }
-    *machine = header.e_machine;
+    *machine = binary->code->header.e_machine;
     g_autofree char *objdump = find_objdump(*machine);
     if (!objdump) {
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "objdump is not in PATH; install binutils");

@@ -26,11 +26,6 @@ int sp_open_regular_file(const char *path, struct stat *status, GError **error)
     return -1;
 }
 
-gint64 sp_modified_ns(const struct stat *status)
-{
-    return (gint64)((guint64)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec);
-}
-
 char *sp_hex_new(const guint8 *bytes, gsize size)
 {
     static const char digits[] = "0123456789abcdef";
@@ -51,6 +46,7 @@ static SpElfFile *blank_file_new(void)
     }
     SpElfFile *file = g_new0(SpElfFile, 1);
     file->fd = -1;
+    file->buffers = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     return file;
 }
 
@@ -91,8 +87,9 @@ SpElfFile *sp_elf_file_new_vdso(void)
     /* The section headers come last. libelf may write to the image it is given. */
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     g_autoptr(SpElfFile) file = blank_file_new();
-    file->image = memcpy(g_malloc(size), header, size);
-    file->elf = elf_memory(file->image, size);
+    char *image = memcpy(g_malloc(size), header, size);
+    g_ptr_array_add(file->buffers, g_bytes_new_take(image, size));
+    file->elf = elf_memory(image, size);
     return identify(file) ? g_steal_pointer(&file) : NULL;
 }
 
@@ -103,24 +100,38 @@ void sp_elf_file_free(SpElfFile *file)
     elf_end(file->elf);
     if (file->fd >= 0)
         close(file->fd);
-    g_free(file->image);
+    g_ptr_array_unref(file->buffers);
     g_free(file->build_id);
     g_free(file->path);
     g_free(file);
 }
 
-Elf_Scn *sp_elf_file_section(const SpElfFile *file, const char *name, GElf_Shdr *header)
+const char *sp_elf_file_section_name(const SpElfFile *file, Elf_Scn *section, GElf_Shdr *header)
 {
     size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
+    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, header) ||
+        header->sh_type == SHT_NOBITS)
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
-            continue;
-        const char *found = elf_strptr(file->elf, names, header->sh_name);
+    return elf_strptr(file->elf, names, header->sh_name);
+}
+
+Elf_Scn *sp_elf_file_section(const SpElfFile *file, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
+        const char *found = sp_elf_file_section_name(file, section, header);
         if (found && (g_str_equal(found, name) ||
                       (g_str_has_prefix(found, ".z") && g_str_equal(found + 2, name + 1))))
             return section;
     }
     return NULL;
+}
+
+struct sp_cursor sp_elf_file_bytes(const SpElfFile *file, const char *name, GElf_Shdr *header)
+{
+    GElf_Shdr unused;
+    header = header ? header : &unused;
+    Elf_Scn *section = sp_elf_file_section(file, name, header);
+    const Elf_Data *data =
+        section && !(header->sh_flags & SHF_COMPRESSED) ? elf_getdata(section, NULL) : NULL;
+    return data && data->d_buf ? sp_cursor_over(data->d_buf, data->d_size) : sp_cursor_over("", 0);
 }

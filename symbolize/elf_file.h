@@ -2,10 +2,14 @@
 #ifndef SP_SYMBOLIZE_ELF_FILE_H
 #define SP_SYMBOLIZE_ELF_FILE_H
 
+#include "format/cursor.h"
+#include "profile/file.h"
 #include "profile/load.h"
 
 #include <gelf.h>
 #include <sys/stat.h>
+
+#define SP_COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 
 typedef struct {
     Elf *elf;
@@ -14,13 +18,12 @@ typedef struct {
     struct stat status;
     GElf_Ehdr header;
     int fd;
-    void *image; /* the copy of the vDSO */
+    GPtrArray *buffers; /* GBytes that `elf` points into */
 } SpElfFile;
 
 /* Opens for reading, without waiting on a pipe or touching a device. Returns -1 with an error that
  * gives the cause alone. */
 int sp_open_regular_file(const char *path, struct stat *status, GError **error);
-gint64 sp_modified_ns(const struct stat *status);
 char *sp_hex_new(const guint8 *bytes, gsize size);
 
 /* With `copy` the file is read rather than mapped, so that overwriting it later does no harm. The
@@ -31,7 +34,12 @@ SpElfFile *sp_elf_file_new_vdso(void);
 void sp_elf_file_free(SpElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpElfFile, sp_elf_file_free)
 
-/* The section of that name that has contents, or NULL. ".zdebug_x" counts as ".debug_x". */
+/* NULL for a section without contents. */
+const char *sp_elf_file_section_name(const SpElfFile *file, Elf_Scn *section, GElf_Shdr *header);
+/* The section of that name that has contents, or NULL. ".zdebug_x" counts as ".debug_x". A
+ * NULL file has no sections. */
 Elf_Scn *sp_elf_file_section(const SpElfFile *file, const char *name, GElf_Shdr *header);
+/* Its contents; none if it is missing or still compressed. `header` may be NULL. */
+struct sp_cursor sp_elf_file_bytes(const SpElfFile *file, const char *name, GElf_Shdr *header);
 
 #endif

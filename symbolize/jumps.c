@@ -1,7 +1,5 @@
 #include "symbolize/jumps.h"
 
-#include "format/cursor.h"
-
 static guint32 read_word(struct sp_cursor *code)
 {
     guint32 word;
@@ -41,27 +39,23 @@ static guint32 arm64_first_word(struct sp_cursor *code, guint64 *address)
     return read_word(code);
 }
 
-guint64 sp_direct_jump_target(const SpElfFile *file, const guint8 *code, gsize size,
-                              guint64 address)
+guint64 sp_direct_jump_target(const SpElfFile *file, struct sp_cursor code, guint64 address)
 {
-    struct sp_cursor cursor = sp_cursor_over(code, size);
     if (file->header.e_machine == EM_X86_64)
-        return x86_64_operand(cursor, address, "\xe9");
-    guint32 branch = arm64_first_word(&cursor, &address);
+        return x86_64_operand(code, address, "\xe9");
+    guint32 branch = arm64_first_word(&code, &address);
     if (file->header.e_machine != EM_AARCH64 || branch >> 26 != 5)
         return 0;
     return address + 4 * sign_extended(branch & 0x3ffffff, 26);
 }
 
-guint64 sp_indirect_jump_slot(const SpElfFile *file, const guint8 *code, gsize size,
-                              guint64 address)
+guint64 sp_indirect_jump_slot(const SpElfFile *file, struct sp_cursor code, guint64 address)
 {
-    struct sp_cursor cursor = sp_cursor_over(code, size);
     if (file->header.e_machine == EM_X86_64)
-        return x86_64_operand(cursor, address, "\xff\x25");
+        return x86_64_operand(code, address, "\xff\x25");
     /* adrp x16, page; ldr x17, [x16, offset] */
-    guint32 adrp = arm64_first_word(&cursor, &address);
-    guint32 ldr = read_word(&cursor);
+    guint32 adrp = arm64_first_word(&code, &address);
+    guint32 ldr = read_word(&code);
     if (file->header.e_machine != EM_AARCH64 || (adrp & 0x9f00001f) != 0x90000010 ||
         (ldr & 0xffc003ff) != 0xf9400211)
         return 0;

@@ -1,5 +1,6 @@
 #include "symbolize/line_table.h"
 
+#include "symbolize/dwarf_cursor.h"
 #include "symbolize/paths.h"
 #include "symbolize/sorted.h"
 
@@ -8,9 +9,12 @@
 typedef struct {
     const SpLineSections *sections;
     gsize offset_size;
-    unsigned version, instruction_size, line_range, opcode_base;
-    int line_base;
+    unsigned version, instruction_size, opcode_base;
     const guint8 *operand_counts; /* of the opcodes from 1 */
+    struct {
+        guint16 address;
+        gint16 line;
+    } steps[256]; /* of the special opcodes; a division for each row would be felt */
 } Header;
 
 typedef struct {
@@ -25,18 +29,7 @@ static inline guint8 read_byte(struct sp_cursor *cursor)
     return byte;
 }
 
-static guint64 read_number(struct sp_cursor *cursor, gsize size)
-{
-    guint64 value = 0;
-    if (size > sizeof value)
-        cursor->bad = true;
-    else
-        sp_cursor_read(cursor, (char *)&value + (G_BYTE_ORDER == G_BIG_ENDIAN ? 8 - size : 0),
-                       size);
-    return value;
-}
-
-static guint64 read_signed_varint(struct sp_cursor *cursor)
+static inline guint64 read_signed_varint(struct sp_cursor *cursor)
 {
     gsize start = cursor->pos;
     guint64 value = sp_cursor_varint(cursor);
@@ -46,23 +39,10 @@ static guint64 read_signed_varint(struct sp_cursor *cursor)
     return value;
 }
 
-static const char *read_string(struct sp_cursor *cursor)
-{
-    gsize left = sp_cursor_left(cursor);
-    gsize size = left ? strnlen((const char *)cursor->data + cursor->pos, left) : 0;
-    return (const char *)sp_cursor_take(cursor, size + 1);
-}
-
 static const char *string_at(struct sp_cursor section, guint64 offset)
 {
     sp_cursor_take(&section, offset);
-    return read_string(&section);
-}
-
-static struct sp_cursor take_part(struct sp_cursor *cursor, guint64 size)
-{
-    const guint8 *data = sp_cursor_take(cursor, size);
-    return sp_cursor_over(data, data ? size : 0);
+    return sp_dwarf_string(&section);
 }
 
 static void read_field(struct sp_cursor *cursor, const Header *header, guint64 content,
@@ -71,17 +51,18 @@ static void read_field(struct sp_cursor *cursor, const Header *header, guint64 c
     const char *text = NULL;
     guint64 number = 0;
     if (form == DW_FORM_string)
-        text = read_string(cursor);
+        text = sp_dwarf_string(cursor);
     else if (form == DW_FORM_line_strp)
-        text = string_at(header->sections->line_strings, read_number(cursor, header->offset_size));
+        text =
+            string_at(header->sections->line_strings, sp_dwarf_number(cursor, header->offset_size));
     else if (form == DW_FORM_strp)
-        text = string_at(header->sections->strings, read_number(cursor, header->offset_size));
+        text = string_at(header->sections->strings, sp_dwarf_number(cursor, header->offset_size));
     else if (form == DW_FORM_udata)
         number = sp_cursor_varint(cursor);
     else if (form == DW_FORM_data1 || form == DW_FORM_data2)
-        number = read_number(cursor, form == DW_FORM_data1 ? 1 : 2);
+        number = sp_dwarf_number(cursor, form == DW_FORM_data1 ? 1 : 2);
     else if (form == DW_FORM_data4 || form == DW_FORM_data8)
-        number = read_number(cursor, form == DW_FORM_data4 ? 4 : 8);
+        number = sp_dwarf_number(cursor, form == DW_FORM_data4 ? 4 : 8);
     else if (form == DW_FORM_data16)
         text = (const char *)sp_cursor_take(cursor, 16);
     else if (form == DW_FORM_block)
@@ -121,7 +102,7 @@ static void read_plain_list(struct sp_cursor *cursor, const char *first, bool of
 {
     SpLineFile file = {.name = first};
     g_array_append_val(list, file);
-    while ((file.name = read_string(cursor)) && *file.name) {
+    while ((file.name = sp_dwarf_string(cursor)) && *file.name) {
         if (of_files) {
             file.folder = sp_cursor_varint(cursor);
             sp_cursor_varint(cursor); /* time */
@@ -135,18 +116,17 @@ static void read_plain_list(struct sp_cursor *cursor, const char *first, bool of
 static bool read_header(SpLineTable *table, Header *header, struct sp_cursor *program,
                         const char *compile_folder)
 {
-    guint64 size = read_number(program, 4);
-    header->offset_size = size == 0xffffffff ? 8 : 4;
-    *program = take_part(program, header->offset_size == 8 ? read_number(program, 8) : size);
-    header->version = read_number(program, 2);
+    *program = sp_dwarf_take_entry(program, &header->offset_size);
+    header->version = sp_dwarf_number(program, 2);
     if (header->version < 2 || header->version > 5)
         return false;
     sp_cursor_take(program, header->version >= 5 ? 2 : 0); /* sizes of addresses and segments */
-    struct sp_cursor cursor = take_part(program, read_number(program, header->offset_size));
+    struct sp_cursor cursor =
+        sp_dwarf_take_part(program, sp_dwarf_number(program, header->offset_size));
     header->instruction_size = read_byte(&cursor);
     sp_cursor_take(&cursor, header->version >= 4 ? 2 : 1); /* VLIW width, default is_stmt */
-    header->line_base = (int)(read_byte(&cursor) ^ 0x80) - 0x80;
-    header->line_range = read_byte(&cursor);
+    const int line_base = (int)(read_byte(&cursor) ^ 0x80) - 0x80;
+    const unsigned line_range = read_byte(&cursor);
     header->opcode_base = read_byte(&cursor);
     header->operand_counts = sp_cursor_take(&cursor, (gsize)header->opcode_base - 1);
     if (header->version >= 5) {
@@ -156,17 +136,23 @@ static bool read_header(SpLineTable *table, Header *header, struct sp_cursor *pr
         read_plain_list(&cursor, compile_folder, false, table->folders);
         read_plain_list(&cursor, NULL, true, table->files);
     }
-    return !cursor.bad && header->line_range;
+    if (cursor.bad || !line_range)
+        return false;
+    for (unsigned opcode = header->opcode_base, special = 0; opcode < 256; opcode++, special++) {
+        header->steps[opcode].address = (guint16)(special / line_range * header->instruction_size);
+        header->steps[opcode].line = (gint16)(line_base + (int)(special % line_range));
+    }
+    return true;
 }
 
 typedef enum { STEP_SILENT, STEP_ROW, STEP_END } Step;
 
-static Step run_extended_opcode(struct sp_cursor *program, SpLineRow *state)
+static inline Step run_extended_opcode(struct sp_cursor *program, SpLineRow *state)
 {
-    struct sp_cursor operands = take_part(program, sp_cursor_varint(program));
+    struct sp_cursor operands = sp_dwarf_take_part(program, sp_cursor_varint(program));
     guint64 opcode = read_byte(&operands);
     if (opcode == DW_LNE_set_address)
-        state->address = read_number(&operands, sp_cursor_left(&operands));
+        state->address = sp_dwarf_number(&operands, sp_cursor_left(&operands));
     return opcode == DW_LNE_end_sequence ? STEP_END : STEP_SILENT;
 }
 
@@ -174,9 +160,8 @@ static inline Step run_opcode(struct sp_cursor *program, const Header *header, S
 {
     unsigned opcode = read_byte(program);
     if (opcode >= header->opcode_base) {
-        opcode -= header->opcode_base;
-        state->address += (guint64)(opcode / header->line_range) * header->instruction_size;
-        state->line += header->line_base + opcode % header->line_range;
+        state->address += header->steps[opcode].address;
+        state->line += (guint32)header->steps[opcode].line;
         return STEP_ROW;
     }
     switch (opcode) {
@@ -194,11 +179,10 @@ static inline Step run_opcode(struct sp_cursor *program, const Header *header, S
         state->file = (guint32)sp_cursor_varint(program);
         break;
     case DW_LNS_const_add_pc:
-        state->address +=
-            (guint64)((255 - header->opcode_base) / header->line_range) * header->instruction_size;
+        state->address += header->steps[255].address;
         break;
     case DW_LNS_fixed_advance_pc:
-        state->address += read_number(program, 2);
+        state->address += sp_dwarf_number(program, 2);
         break;
     default:
         for (unsigned i = 0; i < header->operand_counts[opcode - 1]; i++)
@@ -208,12 +192,13 @@ static inline Step run_opcode(struct sp_cursor *program, const Header *header, S
 }
 
 /* Appends the rows of the next sequence. Of several rows for one address the last holds. */
-static bool read_sequence(struct sp_cursor *program, const Header *header, GArray *rows)
+static bool read_sequence(struct sp_cursor *rest, const Header *header, GArray *rows)
 {
+    struct sp_cursor program = *rest; /* a copy can stay in registers */
     SpLineRow state = {.file = 1, .line = 1}, batch[256];
     guint count = 0;
-    while (sp_cursor_left(program)) {
-        Step step = run_opcode(program, header, &state);
+    while (sp_cursor_left(&program)) {
+        Step step = run_opcode(&program, header, &state);
         if (step == STEP_SILENT)
             continue;
         if (count && state.address <= batch[count - 1].address)
@@ -226,24 +211,19 @@ static bool read_sequence(struct sp_cursor *program, const Header *header, GArra
         if (step == STEP_END) {
             batch[count - 1].file = SP_END_OF_SEQUENCE;
             g_array_append_vals(rows, batch, count);
+            *rest = program;
             return true;
         }
     }
     return false;
 }
 
-static void read_rows(SpLineTable *table, const SpBinary *binary, const Header *header,
-                      struct sp_cursor *program)
+static void put_in_order(SpLineTable *table, GArray *sequences)
 {
-    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(SpLineRow));
-    g_autoptr(GArray) sequences = g_array_new(false, false, sizeof(Sequence));
-    for (guint first = 0; read_sequence(program, header, rows); first = rows->len) {
-        Sequence sequence = {g_array_index(rows, SpLineRow, first).address, first,
-                             rows->len - first};
-        if (sequence.count > 1 && sp_binary_has_code_at(binary, sequence.address))
-            g_array_append_val(sequences, sequence);
-    }
-    g_array_sort(sequences, sp_compare_addresses);
+    GArray *rows = table->rows;
+    table->rows = g_array_set_size(table->spare_rows, 0);
+    table->spare_rows = rows;
+    sp_sort_by_address(sequences);
     guint64 covered = 0;
     for (guint i = 0; i < sequences->len; i++) {
         const Sequence *sequence = &g_array_index(sequences, Sequence, i);
@@ -255,23 +235,50 @@ static void read_rows(SpLineTable *table, const SpBinary *binary, const Header *
     }
 }
 
-SpLineTable *sp_line_table_new(const SpBinary *binary, const SpLineSections *sections,
-                               guint64 offset, const char *compile_folder)
+static void read_rows(SpLineTable *table, const SpBinary *binary, const Header *header,
+                      struct sp_cursor *program)
 {
-    SpLineTable *table = g_new(SpLineTable, 1);
-    table->rows = g_array_new(false, false, sizeof(SpLineRow));
-    table->files = g_array_new(false, false, sizeof(SpLineFile));
-    table->folders = g_array_new(false, false, sizeof(SpLineFile));
+    GArray *rows = table->rows;
+    g_autoptr(GArray) sequences = g_array_new(false, false, sizeof(Sequence));
+    guint kept = 0;
+    for (; read_sequence(program, header, rows); g_array_set_size(rows, kept)) {
+        Sequence sequence = {g_array_index(rows, SpLineRow, kept).address, kept, rows->len - kept};
+        if (sequence.count > 1 && sp_binary_has_code_at(binary, sequence.address)) {
+            g_array_append_val(sequences, sequence);
+            kept = rows->len;
+        }
+    }
+    g_array_set_size(rows, kept);
+    if (sequences->len > 1)
+        put_in_order(table, sequences);
+}
+
+void sp_line_table_read(SpLineTable *table, const SpBinary *binary, const SpLineSections *sections,
+                        guint64 offset, const char *compile_folder)
+{
+    g_array_set_size(table->rows, 0);
+    g_array_set_size(table->files, 0);
+    g_array_set_size(table->folders, 0);
     Header header = {.sections = sections};
     struct sp_cursor program = sections->lines;
     if (sp_cursor_take(&program, offset) && read_header(table, &header, &program, compile_folder))
         read_rows(table, binary, &header, &program);
+}
+
+SpLineTable *sp_line_table_new(void)
+{
+    SpLineTable *table = g_new(SpLineTable, 1);
+    table->rows = g_array_new(false, false, sizeof(SpLineRow));
+    table->spare_rows = g_array_new(false, false, sizeof(SpLineRow));
+    table->files = g_array_new(false, false, sizeof(SpLineFile));
+    table->folders = g_array_new(false, false, sizeof(SpLineFile));
     return table;
 }
 
 void sp_line_table_free(SpLineTable *table)
 {
     g_array_unref(table->rows);
+    g_array_unref(table->spare_rows);
     g_array_unref(table->files);
     g_array_unref(table->folders);
     g_free(table);

@@ -31,14 +31,17 @@ typedef struct {
     GArray *rows;    /* SpLineRow, by address */
     GArray *files;   /* SpLineFile, by the numbers that rows and DIEs use */
     GArray *folders; /* SpLineFile; the first is where the compiler ran */
+    GArray *spare_rows;
 } SpLineTable;
 
-/* A damaged table gives the whole sequences before the damage. */
-SpLineTable *sp_line_table_new(const SpBinary *binary, const SpLineSections *sections,
-                               guint64 offset, const char *compile_folder);
+/* Empty. One table serves unit after unit, which spares the page faults of new memory. */
+SpLineTable *sp_line_table_new(void);
 void sp_line_table_free(SpLineTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpLineTable, sp_line_table_free)
 
+/* Replaces the contents. A damaged table gives the whole sequences before the damage. */
+void sp_line_table_read(SpLineTable *table, const SpBinary *binary, const SpLineSections *sections,
+                        guint64 offset, const char *compile_folder);
 /* NULL if no sequence covers the address. */
 const SpLineRow *sp_line_table_find(const SpLineTable *table, guint64 address);
 /* NULL if the number, which must be within `files`, names no file. */

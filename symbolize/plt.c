@@ -46,7 +46,7 @@ static GArray *slots_new(Elf *elf, const GArray *functions)
                 g_array_append_val(slots, slot);
         }
     }
-    g_array_sort(slots, sp_compare_addresses);
+    sp_sort_by_address(slots);
     return slots;
 }
 
@@ -54,15 +54,14 @@ static void add_stubs(GArray *stubs, const SpElfFile *file, const char *name, co
 {
     enum { ALIGNMENT = 8, SIZE = 16 };
     GElf_Shdr header;
-    Elf_Scn *section = sp_elf_file_section(file, name, &header);
-    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    for (gsize at = 0; data && data->d_buf && at < data->d_size; at += ALIGNMENT) {
+    const struct sp_cursor code = sp_elf_file_bytes(file, name, &header);
+    for (gsize at = 0; at < code.size; at += ALIGNMENT) {
         guint64 address = header.sh_addr + at;
-        guint64 target = sp_indirect_jump_slot(file, (const guint8 *)data->d_buf + at,
-                                               data->d_size - at, address);
+        guint64 target =
+            sp_indirect_jump_slot(file, sp_cursor_over(code.data + at, code.size - at), address);
         const Slot *slot = sp_find_at_or_below(slots, sizeof *slot, target);
         if (slot && slot->address == target) {
-            gsize size = MIN(MAX(header.sh_entsize, SIZE), data->d_size - at);
+            gsize size = MIN(MAX(header.sh_entsize, SIZE), code.size - at);
             SpSymbol stub = {address, address + size, slot->name, true, false};
             g_array_append_val(stubs, stub);
         }

@@ -58,15 +58,6 @@ static void correct_load_address(const SpBinary *binary, SpAnswers *answers)
     }
 }
 
-static bool is_sorted(const SpAnswers *answers)
-{
-    for (guint i = 1; i < answers->queries->len; i++) {
-        if (sp_answers_query(answers, i)->address < sp_answers_query(answers, i - 1)->address)
-            return false;
-    }
-    return true;
-}
-
 static void fall_back_to_llvm(const SpResolver *resolver, SpAnswers *answers)
 {
     g_autofree char *program = sp_llvm_find_program(NULL);
@@ -93,8 +84,7 @@ static void complete_from_symbols(SpSymbols *symbols, SpAnswers *answers)
 bool sp_resolver_answer(SpResolver *resolver, SpAnswers *answers, GError **error)
 {
     correct_load_address(resolver->binary, answers);
-    if (!is_sorted(answers))
-        g_array_sort(answers->queries, sp_compare_addresses);
+    sp_sort_by_address(answers->queries);
     if (resolver->dwarf)
         sp_dwarf_answer(resolver->dwarf, resolver->symbols, answers);
     else if (resolver->unreadable)

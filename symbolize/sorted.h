@@ -10,6 +10,9 @@ static inline int sp_compare_addresses(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Entries with one address keep their order. */
+void sp_sort_by_address(GArray *array);
+
 /* How many entries of a sorted array lie below `address`. */
 static inline guint sp_count_below(const GArray *array, gsize entry_size, guint64 address)
 {

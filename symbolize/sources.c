@@ -1,7 +1,7 @@
 #include "symbolize/sources.h"
 
-#include "symbolize/advice.h"
 #include "symbolize/elf_file.h"
+#include "symbolize/module.h"
 #include "symbolize/paths.h"
 
 #include <unistd.h>
@@ -185,7 +185,7 @@ static void check_for_edits(SpSources *sources, Source *source, const char *path
     gint64 built_ns = source->module->file_mtime_ns;
     struct stat status;
     if (!built_ns && stat(source->module->path, &status) == 0)
-        built_ns = sp_modified_ns(&status);
+        built_ns = sp_file_state_of(&status).mtime_ns;
     source->edited = built_ns && modified_ns > built_ns;
     if (source->edited)
         warn(sources,
@@ -211,7 +211,7 @@ static GString *read_from_disk(SpSources *sources, const char *file, Source *sou
         struct stat status;
         GString *contents = contents_new(path, &status, &error);
         if (contents)
-            check_for_edits(sources, source, path, contents, sp_modified_ns(&status));
+            check_for_edits(sources, source, path, contents, sp_file_state_of(&status).mtime_ns);
         else
             warn(sources, "%s: the source is not shown: %s", path, error->message);
         return contents;

@@ -116,7 +116,7 @@ static void answer(const Run *run, Job *job, SpResolver **resolver)
     }
     if (*resolver) {
         const SpElfFile *code = sp_resolver_binary(*resolver)->code;
-        job->modified_ns = code ? sp_modified_ns(&code->status) : 0;
+        job->modified_ns = code ? sp_file_state_of(&code->status).mtime_ns : 0;
         sp_resolver_answer(*resolver, job->answers, &job->failure);
     }
 }
@@ -302,12 +302,4 @@ char *sp_symbolize_find_binary(const SpModule *module, const SpSymbolizeOptions 
                         ? "it is part of the kernel, and has no file"
                         : "the binary is missing or has changed, and only its debug file is left");
     return NULL;
-}
-
-char *sp_module_build_new(const SpModule *module)
-{
-    if (module->build_id || !module->file_size)
-        return g_strdup(module->build_id);
-    return g_strdup_printf("%" G_GUINT64_FORMAT "-%" G_GINT64_FORMAT, module->file_size,
-                           module->file_mtime_ns);
 }

@@ -3,6 +3,7 @@
 #define SP_SYMBOLIZE_SYMBOLIZE_H
 
 #include "profile/load.h"
+#include "symbolize/module.h"
 
 typedef enum { SP_SYMBOLIZER_LIBDW, SP_SYMBOLIZER_LLVM } SpSymbolizerKind;
 
@@ -20,10 +21,6 @@ bool sp_symbolize(SpProfile *profile, const SpSymbolizeOptions *options, GError 
 /* The path of a file that holds the very code that ran, or an error that says why there is none. */
 char *sp_symbolize_find_binary(const SpModule *module, const SpSymbolizeOptions *options,
                                GError **error);
-
-/* Tells the builds of a module apart: the build id, or else "SIZE-MTIME". NULL if the profile
- * records neither. */
-char *sp_module_build_new(const SpModule *module);
 
 /* For callers that symbolize again and again. It keeps a private copy of each module it has read,
  * so the libdw back end stays right when the file is rebuilt, overwritten or deleted. Several

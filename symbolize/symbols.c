@@ -9,6 +9,7 @@ struct SpSymbols {
     const SpBinary *binary;
     GArray *table;     /* SpSymbol, by address; NULL until first use */
     GHashTable *shown; /* from an entry of the table to its name */
+    GMutex lock;       /* of `shown` */
 };
 
 static void add_symbol(GArray *table, Elf *elf, const GElf_Sym *entry, size_t names)
@@ -32,7 +33,7 @@ static void add_symbol(GArray *table, Elf *elf, const GElf_Sym *entry, size_t na
 static bool add_table(GArray *table, const SpElfFile *file, const char *name)
 {
     GElf_Shdr header;
-    Elf_Scn *section = file ? sp_elf_file_section(file, name, &header) : NULL;
+    Elf_Scn *section = sp_elf_file_section(file, name, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Sym entry;
     for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
@@ -56,7 +57,7 @@ static bool is_better_name(const SpSymbol *symbol, const SpSymbol *other)
 
 static void sort_and_merge(GArray *table)
 {
-    g_array_sort(table, sp_compare_addresses);
+    sp_sort_by_address(table);
     SpSymbol *symbols = &g_array_index(table, SpSymbol, 0);
     guint kept = 0;
     for (guint i = 0; i < table->len; i++) {
@@ -88,6 +89,7 @@ SpSymbols *sp_symbols_new(const SpBinary *binary)
     SpSymbols *symbols = g_new0(SpSymbols, 1);
     symbols->binary = binary;
     symbols->shown = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_mutex_init(&symbols->lock);
     return symbols;
 }
 
@@ -95,13 +97,14 @@ void sp_symbols_free(SpSymbols *symbols)
 {
     g_clear_pointer(&symbols->table, g_array_unref);
     g_hash_table_unref(symbols->shown);
+    g_mutex_clear(&symbols->lock);
     g_free(symbols);
 }
 
 const SpSymbol *sp_symbols_find(SpSymbols *symbols, guint64 address)
 {
-    if (!symbols->table)
-        symbols->table = table_new(symbols->binary);
+    if (g_once_init_enter(&symbols->table))
+        g_once_init_leave(&symbols->table, table_new(symbols->binary));
     const SpSymbol *symbol = sp_find_at_or_below(symbols->table, sizeof *symbol, address);
     return symbol && address < symbol->end ? symbol : NULL;
 }
@@ -111,11 +114,13 @@ const char *sp_symbols_function(SpSymbols *symbols, guint64 address)
     const SpSymbol *symbol = sp_symbols_find(symbols, address);
     if (!symbol)
         return NULL;
+    g_mutex_lock(&symbols->lock);
     char *shown = g_hash_table_lookup(symbols->shown, symbol);
     if (!shown) {
         g_autofree char *name = sp_function_name_new(symbol->name);
         shown = g_strconcat(name, symbol->is_stub ? "@plt" : "", NULL);
         g_hash_table_insert(symbols->shown, (void *)symbol, shown);
     }
+    g_mutex_unlock(&symbols->lock);
     return shown;
 }

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct SpSymbols SpSymbols;
 
-/* Reads nothing until the first look-up. The binary must outlive it. */
+/* Reads nothing until the first look-up. The binary must outlive it. Several threads may look up at
+ * once. */
 SpSymbols *sp_symbols_new(const SpBinary *binary);
 void sp_symbols_free(SpSymbols *symbols);
 

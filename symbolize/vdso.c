@@ -1,6 +1,5 @@
 #include "symbolize/vdso.h"
 
-#include "format/cursor.h"
 #include "symbolize/jumps.h"
 #include "symbolize/sorted.h"
 
@@ -9,11 +8,7 @@ static guint64 end_of_function(const SpElfFile *file, guint64 start, guint64 lim
 {
     static const guint8 usual_encodings[] = {1, 0x1b, 0x03, 0x3b};
     GElf_Shdr header;
-    Elf_Scn *section = sp_elf_file_section(file, ".eh_frame_hdr", &header);
-    const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    if (!data || !data->d_buf)
-        return start;
-    struct sp_cursor table = sp_cursor_over(data->d_buf, data->d_size);
+    struct sp_cursor table = sp_elf_file_bytes(file, ".eh_frame_hdr", &header);
     const guint8 *head = sp_cursor_take(&table, 12);
     if (!head || memcmp(head, usual_encodings, sizeof usual_encodings) != 0)
         return start;
@@ -28,19 +23,18 @@ GArray *sp_vdso_bodies_new(const SpElfFile *file, const GArray *functions)
 {
     GArray *bodies = g_array_new(false, false, sizeof(SpSymbol));
     GElf_Shdr header;
-    Elf_Scn *section = sp_elf_file_section(file, ".text", &header);
-    const Elf_Data *text = section ? elf_getdata(section, NULL) : NULL;
-    for (guint i = 0; text && text->d_buf && i < functions->len; i++) {
+    const struct sp_cursor text = sp_elf_file_bytes(file, ".text", &header);
+    for (guint i = 0; text.size && i < functions->len; i++) {
         SpSymbol body = g_array_index(functions, SpSymbol, i);
         guint64 offset = body.address - header.sh_addr;
-        if (offset >= text->d_size)
+        if (offset >= text.size)
             continue;
-        body.address = sp_direct_jump_target(file, (const guint8 *)text->d_buf + offset,
-                                             text->d_size - offset, body.address);
+        body.address = sp_direct_jump_target(
+            file, sp_cursor_over(text.data + offset, text.size - offset), body.address);
         const SpSymbol *below = sp_find_at_or_below(functions, sizeof *below, body.address);
         if (!body.address || (below && body.address < below->end))
             continue;
-        body.end = end_of_function(file, body.address, header.sh_addr + text->d_size);
+        body.end = end_of_function(file, body.address, header.sh_addr + text.size);
         g_array_append_val(bodies, body);
     }
     return bodies;

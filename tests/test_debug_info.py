@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -62,10 +63,20 @@ def assert_kernel_frames(work, binary, **options):
     assert answers.warnings == []
 
 
+def all_addresses(binary):
+    return [address for span in functions(binary).values() for address in span]
+
+
+def section_place(binary, section):
+    """Its offset in the file, and its size."""
+    headers = run("readelf", "-SW", binary).stdout
+    found = re.search(rf" {re.escape(section)} +\w+ +\w+ (\w+) (\w+)", headers)
+    return int(found[1], 16), int(found[2], 16)
+
+
 def named_lines(binary, **options):
     """The innermost function of each line of code."""
-    addresses = [address for span in functions(binary).values() for address in span]
-    frames = symbolize(binary, addresses, **options).frames.values()
+    frames = symbolize(binary, all_addresses(binary), **options).frames.values()
     return {(inner.function, inner.line) for inner, *_ in frames}
 
 
@@ -140,17 +151,45 @@ def test_split_dwarf_without_its_dwo_files(work, compiler, packed):
     report.warning(program, "kernel.dwo", "inlined functions are not named")
 
 
-def test_zstd_sections_are_read_or_named(work, compiler):
-    program = build(work, compiler)
-    if run("objcopy", "--compress-debug-sections=zstd", program, status=None).returncode:
-        pytest.skip("objcopy cannot write zstd")
-    make_up_kernel(work, program)
-    report = Report(work)
-    if report.warnings:
-        report.warning(program, "zstd", "--decompress-debug-sections")
-        report.assert_no_lines("kernel")
-    else:
-        report.assert_hot(work.path / "src/step.h")
+@pytest.mark.parametrize("flags", [["-gdwarf-4"], ["-gdwarf-5"], ["-gsplit-dwarf"], ["-flto"]])
+def test_compressed_sections_give_the_same_frames(work, compiler, flags):
+    program = build(work, compiler, "-ffunction-sections", *flags)
+    addresses = all_addresses(program)
+    plain = symbolize(program, addresses)
+    assert Frame("step", str(work.path / "src/step.h"), HOT) in sum(plain.frames.values(), [])
+    for kind in ("zlib", "zlib-gnu", "zstd"):
+        packed = program.with_name(kind)
+        done = run("objcopy", f"--compress-debug-sections={kind}", program, packed, status=None)
+        if done.returncode and kind == "zstd":
+            pytest.skip("objcopy cannot write zstd")
+        for back_end in ("libdw", "keep"):
+            answers = symbolize(packed, addresses, back_end=back_end, env={"PATH": ""})
+            assert (answers.frames, answers.warnings) == (plain.frames, [])
+
+
+@pytest.mark.parametrize("size", [0, 1, 1 << 40, (1 << 64) - 1])
+def test_wrong_size_of_a_compressed_section_is_named(work, size):
+    program = build(work, "gcc", "-gz")
+    addresses = divisions(program)
+    start, _ = section_place(program, ".debug_info")
+    sound = program.read_bytes()
+    program.write_bytes(sound[: start + 8] + struct.pack("=Q", size) + sound[start + 16 :])
+    answers = symbolize(program, addresses, env={"PATH": ""})
+    assert all(frames == [Frame("kernel", "??", 0)] for frames in answers.frames.values())
+    assert "its debug information cannot be read" in answers.warnings[0]
+
+
+def test_code_that_the_address_table_leaves_out(work):
+    program = build(work, "gcc")
+    start, size = section_place(program, ".debug_aranges")
+    image = bytearray(program.read_bytes())
+    at = start
+    while at < start + size:
+        end = at + 4 + struct.unpack_from("=I", image, at)[0]
+        image[at + 16 : end] = bytes(end - at - 16)
+        at = end
+    program.write_bytes(image)
+    assert_kernel_frames(work, program)
 
 
 def test_callers_lie_in_the_call_and_the_interrupted_frame_is_exact(work, compiler):
@@ -262,6 +301,16 @@ def test_answers_equal_the_oracle_on_a_large_program():
     assert differences(ours, oracle(binary, addresses)) == {}
 
 
+def test_answers_do_not_depend_on_the_number_of_cores():
+    binary = symbolizers.PYTHON_WITH_DEBUG_INFORMATION
+    need(binary, "taskset")
+    addresses = symbolizers.address_lines(random_addresses(binary, 5000)[::-1])
+    command = [symbolizers.DRIVER, "libdw", binary]
+    alone = run("taskset", "-c", min(os.sched_getaffinity(0)), *command, input=addresses)
+    assert alone.stdout.count(".c\t") > 4000
+    assert alone.stdout == run(*command, input=addresses).stdout
+
+
 def test_llvm_back_end_takes_more_addresses_than_a_command_line():
     binary = symbolizers.PYTHON_WITH_DEBUG_INFORMATION
     need(binary, "llvm-symbolizer")
@@ -293,13 +342,15 @@ def test_llvm_back_end_under_a_versioned_name(work, compiler):
     Report(work, "--symbolizer", "llvm").assert_hot(work.path / "src/step.h")
 
 
-@pytest.mark.parametrize("section", [".debug_line", ".debug_info", ".debug_abbrev", ".symtab"])
-def test_damaged_sections_never_stop_the_report(work, section):
-    program = build(work, "gcc")
-    addresses = [address for span in functions(program).values() for address in span]
-    headers = run("readelf", "-SW", program).stdout
-    found = re.search(rf" {re.escape(section)} +\w+ +\w+ (\w+) (\w+)", headers)
-    start, size = int(found[1], 16), int(found[2], 16)
+@pytest.mark.parametrize(
+    "section, flags",
+    [(name, []) for name in (".debug_line", ".debug_info", ".debug_abbrev", ".debug_aranges")]
+    + [(".symtab", []), (".debug_info", ["-gz"])],
+)
+def test_damaged_sections_never_stop_the_report(work, section, flags):
+    program = build(work, "gcc", *flags)
+    addresses = all_addresses(program)
+    start, size = section_place(program, section)
     sound = program.read_bytes()
     for number, at in enumerate(range(start, start + size, size // 40)):
         program.write_bytes(sound[:at] + (b"\xff\xff", b"\0\0")[number % 2] + sound[at + 2 :])

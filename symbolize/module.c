@@ -1,0 +1,39 @@
+#include "symbolize/module.h"
+
+bool sp_module_is_vdso(const SpModule *module)
+{
+    return (module->flags & SP_MODULE_VDSO) || g_str_equal(module->path, "[vdso]") ||
+           g_str_has_prefix(module->path, "linux-vdso.so");
+}
+
+bool sp_module_belongs_to_system(const SpModule *module)
+{
+    static const char *const folders[] = {"/lib/",         "/lib64/", "/usr/lib/", "/usr/lib64/",
+                                          "/usr/libexec/", "/bin/",   "/usr/bin/", "/usr/sbin/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        if (g_str_has_prefix(module->path, folders[i]))
+            return true;
+    }
+    return sp_module_is_vdso(module);
+}
+
+bool sp_module_has_identity(const SpModule *module)
+{
+    return module->build_id || module->file_size;
+}
+
+char *sp_module_identity_new(const SpModule *module)
+{
+    return module->build_id
+               ? g_strdup(module->build_id)
+               : g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s", module->file_size,
+                                 module->file_mtime_ns, module->path);
+}
+
+char *sp_module_build_new(const SpModule *module)
+{
+    if (module->build_id || !module->file_size)
+        return g_strdup(module->build_id);
+    return g_strdup_printf("%" G_GUINT64_FORMAT "-%" G_GINT64_FORMAT, module->file_size,
+                           module->file_mtime_ns);
+}
