@@ -82,26 +82,32 @@ class Run:
 
 @dataclass
 class Runs:
-    """The rounds of one command."""
+    """The rounds of one command. The median of each `pooled` runs counts as one round."""
 
     name: str
     rounds: list[Run] = field(default_factory=list)
+    pooled: int = 1
+
+    def _series(self, value: Callable[[Run], float], unit: str) -> Series:
+        values = [value(run) for run in self.rounds]
+        pools = (values[at : at + self.pooled] for at in range(0, len(values), self.pooled))
+        return Series(self.name, unit, [statistics.median(pool) for pool in pools])
 
     @property
     def wall(self) -> Series:
-        return Series(self.name, "s", [run.wall for run in self.rounds])
+        return self._series(lambda run: run.wall, "s")
 
     @property
     def cpu(self) -> Series:
         """User and system time, with that of the children it waited for."""
-        return Series(self.name, "s", [run.cpu for run in self.rounds])
+        return self._series(lambda run: run.cpu, "s")
 
     @property
     def peak(self) -> Series:
-        return Series(self.name, "MiB", [run.peak_mib for run in self.rounds])
+        return self._series(lambda run: run.peak_mib, "MiB")
 
     def parsed(self, parse: Callable[[str], float], unit: str) -> Series:
-        return Series(self.name, unit, [parse(run.stdout) for run in self.rounds])
+        return self._series(lambda run: parse(run.stdout), unit)
 
     def printed(self, key: str, unit: str) -> Series:
         """The number on the line `key NUMBER` of the output."""
@@ -180,9 +186,19 @@ class Bench:
 
         `rounds` lowers the number of rounds, for commands that take long.
         """
-        results = {name: Runs(name.replace("_", " ")) for name in commands}
+        return self._take_turns(commands, min(rounds or self.rounds, self.rounds), 1)
+
+    def measure_brief(self, pooled: int, /, **commands: Callable[[], Run]) -> dict[str, Runs]:
+        """A round is the median of that many brief runs, which a slow spell spoils less than it
+        does one long run."""
+        return self._take_turns(commands, self.rounds, self.size(pooled, 1))
+
+    def _take_turns(
+        self, commands: dict[str, Callable[[], Run]], rounds: int, pooled: int
+    ) -> dict[str, Runs]:
+        results = {name: Runs(name.replace("_", " "), pooled=pooled) for name in commands}
         names = list(commands)
-        for index in range(min(rounds or self.rounds, self.rounds)):
+        for index in range(rounds * pooled):
             first = index % len(names)
             for name in names[first:] + names[:first]:
                 results[name].rounds.append(commands[name]())

@@ -11,7 +11,7 @@ def remove_outputs(bench: Bench) -> None:
 
 
 def pairs(bench: Bench) -> None:
-    count = bench.size(4_000_000, 20_000)
+    count = bench.size(2_000_000, 20_000)
     library = harness.PREFIX / "lib"
     linking = {
         "static": [library / "libscope_profiler.a"],
@@ -36,9 +36,14 @@ def pairs(bench: Bench) -> None:
             for name, program in programs.items()
         }
         # The package's back end is for one thread only.
-        runs = bench.measure(**commands, Python_package=bench.command(theirs, 1, regions, count))
+        commands["Python_package"] = bench.command(theirs, 1, regions, count)
+        commands["unwritten"] = bench.command(
+            programs["C, static"], threads, regions, count, max_bytes=1
+        )
+        runs = bench.measure_brief(5, **commands)
+        shape = f"{threads} thread{'s' * (threads > 1)}, {regions:,} regions"
         for name in programs:
-            what = f"{name}, {threads} thread{'s' * (threads > 1)}, {regions:,} regions"
+            what = f"{name}, {shape}"
             pair = runs[name].printed("pair", "ns")
             counter = runs[name].printed("counter", "ns").named("two counter reads")
             bench.ratio(what, pair, counter, at_most=1.2)
@@ -46,6 +51,10 @@ def pairs(bench: Bench) -> None:
             if (name, threads, regions) == ("C, static", 1, 10):
                 clock = runs[name].printed("clock", "ns").named("two stored `clock_gettime`")
                 bench.ratio(what, pair, clock, at_most=1)
+        counter = runs["unwritten"].printed("counter", "ns").named("two counter reads")
+        bench.ratio(
+            f"C, static, {shape}, unwritten", runs["unwritten"].printed("pair", "ns"), counter
+        )
 
 
 def whole_runs(bench: Bench) -> None:
@@ -86,5 +95,7 @@ def run(bench: Bench) -> None:
     bench.note(
         "A pair's time includes its spills, and is wall time in each thread. C++ is "
         "`SP_PROFILE_SCOPE` for 10 regions and `sp::Scope` for 10,000. The package's figure is "
-        "always that of its C functions on one thread."
+        "always that of its C functions on one thread. A round is the median of five runs. In the "
+        "rows marked unwritten, `SCOPE_PROFILER_MAX_BYTES=1` makes the spills drop the calls, "
+        "which leaves the hot path alone."
     )

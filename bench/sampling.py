@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import formats
 import peer
-from benchmark import PROGRAMS, Bench, Missing, Run, Series
+from benchmark import PROGRAMS, Bench, Missing, Run, Runs, Series
 
 Command = Callable[[], Run]
 Count = Callable[[Run], tuple[int, int]]
+DWARF = "perf --call-graph dwarf"
 
 
 def counted(command: Command, count: Count) -> Command:
@@ -24,7 +25,7 @@ def counted(command: Command, count: Count) -> Command:
     return run
 
 
-def samplers(bench: Bench, seconds: float) -> dict[str, Command]:
+def samplers(bench: Bench, turns: int) -> dict[str, Command]:
     bench.need("perf")
     gperftools = ctypes.util.find_library("profiler")
     if not gperftools:
@@ -47,58 +48,69 @@ def samplers(bench: Bench, seconds: float) -> dict[str, Command]:
         return int(re.findall(r"bytes = (\d+)", done.stdout)[0]), size("cpu.prof")
 
     def ours(**settings: str) -> Command:
-        command = bench.command(program, seconds, sample_hz=1000, **settings)  # type: ignore[arg-type]
+        command = bench.command(program, turns, sample_hz=1000, **settings)  # type: ignore[arg-type]
         return counted(command, in_sps("sampled_rank00000.spj"))
 
     def perf(*flags: str) -> Command:
         record = ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "task-clock:u", "-F", 1000]
-        return counted(bench.command(*record, *flags, program, seconds), in_perf_data)
+        return counted(bench.command(*record, *flags, program, turns), in_perf_data)
 
     preloaded = f"LD_PRELOAD={gperftools} CPUPROFILE=cpu.prof CPUPROFILE_FREQUENCY=1000"
     return {
-        "plain": bench.command(program, seconds),
-        "empty handler": bench.command(program, seconds, "floor"),
+        "plain": bench.command(program, turns),
+        "empty handler": bench.command(program, turns, "floor"),
         "ours": ours(),
         "ours, no stacks": ours(stacks="off"),
         "ours, timer engine": ours(engine="timer"),
         "Python package, no stacks": counted(
-            bench.command(theirs, seconds, sample_hz=1000), in_sps("sampled_rank00000.sps")
+            bench.command(theirs, turns, sample_hz=1000), in_sps("sampled_rank00000.sps")
         ),
         "gperftools": counted(
-            bench.command("sh", "-c", f'{preloaded} "$0" {seconds} 2>&1', program),
+            bench.command("sh", "-c", f'{preloaded} "$0" {turns} 2>&1', program),
             in_gperftools_message,
         ),
         "perf, no stacks": perf(),
         "perf -g": perf("-g"),
-        "perf --call-graph dwarf": perf("--call-graph", "dwarf"),
+        DWARF: perf("--call-graph", "dwarf"),
     }
 
 
-def run(bench: Bench) -> None:
-    runs = bench.measure(**samplers(bench, bench.size(2000, 300) / 1000))
+def per(runs: Runs, what: str, by: str, unit: str) -> Series:
+    return (runs.printed(what, "") / runs.printed(by, "")).scaled(1, unit)
+
+
+def interruptions(bench: Bench) -> None:
+    runs = bench.measure_brief(7, **samplers(bench, 8_000_000))
     background = runs.pop("plain").printed("taken", "%")
     cost = {name: each.printed("taken", "%") - background for name, each in runs.items()}
     floor = cost["empty handler"]
-
-    def per(name: str, what: str, by: str, unit: str) -> Series:
-        return (runs[name].printed(what, "") / runs[name].printed(by, "")).scaled(1, unit)
-
     rate = runs.pop("empty handler").printed("signals", "Hz")
-    bench.value(f"empty handler, at {rate.median:,.0f} Hz: time taken from the program", floor)
-    for name in runs:
-        rate = per(name, "samples", "cpu", "Hz")
+    bench.value(f"time taken from the program: empty handler, at {rate.median:,.0f} Hz", floor)
+    for name, each in runs.items():
+        rate = per(each, "samples", "cpu", "Hz")
         target = 1.25 if name == "ours" else None
         bench.ratio(f"{name}, at {rate.median:,.0f} Hz", cost[name], floor, at_most=target)
+    bench.ratio("ours", cost["ours"], cost[DWARF], at_most=1)
 
-    dwarf = "perf --call-graph dwarf"
-    bench.value("delivered rate", per("ours", "samples", "cpu", "Hz"), at_least=950)
-    bench.ratio("time taken from the program", cost["ours"], cost[dwarf], at_most=1)
-    bench.ratio("CPU time of the whole run", runs["ours"].cpu, runs[dwarf].cpu, at_most=1)
-    ours, theirs = (per(name, "bytes", "samples", "B") for name in ("ours", dwarf))
-    bench.ratio("bytes a sample", ours, theirs, at_most=0.01)
+
+def whole_runs(bench: Bench) -> None:
+    commands = samplers(bench, bench.size(100_000_000, 8_000_000))
+    runs = bench.measure(**{name: commands[name] for name in ("ours", DWARF)})
+    ours, theirs = runs["ours"], runs[DWARF]
+    bench.ratio("a whole run, time", ours.wall, theirs.wall, at_most=1)
+    bench.ratio("a whole run, CPU time", ours.cpu, theirs.cpu, at_most=1)
+    sizes = (per(each, "bytes", "samples", "B") for each in (ours, theirs))
+    bench.ratio("bytes a sample", *sizes, at_most=0.01)
+    bench.value("delivered rate", per(ours, "samples", "cpu", "Hz"), at_least=950)
+
+
+def run(bench: Bench) -> None:
+    interruptions(bench)
+    whole_runs(bench)
     bench.note(
-        "The program is a loop 30 frames deep that reads the clock without pause, so that every "
-        "interruption shows as a gap; the gaps of an unprofiled run are subtracted. The empty "
-        "handler takes the signals of a user-only task-clock event, and is the least that a "
-        "sampler inside the program can cost. `perf -g` needs frame pointers, so its stacks are cut."
+        "The program is a loop 30 frames deep that reads the clock a fixed number of times, so "
+        "that every interruption shows as a gap; the gaps of an unprofiled run are subtracted. A "
+        "round of those rows is the median of seven brief runs. The empty handler takes the "
+        "signals of a user-only task-clock event, and is the least that a sampler inside the "
+        "program can cost. `perf -g` needs frame pointers, so its stacks are cut."
     )

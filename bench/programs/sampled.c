@@ -1,4 +1,4 @@
-/* What sampling takes from a loop 30 frames deep. Usage: sampled SECONDS [floor].
+/* What sampling takes from a loop 30 frames deep. Usage: sampled TURNS [floor].
  *
  * The loop reads the clock without pause, so each interruption shows as a gap. That measures a cost
  * of one percent to a hundredth of itself, which timing the whole run cannot. With `floor`, an
@@ -40,11 +40,11 @@ static void start_empty_handler(void)
           fcntl(fd, F_SETFL, O_ASYNC) == 0);
 }
 
-static void watch(double seconds)
+static void watch(long turns)
 {
     double last = seconds_on(CLOCK_MONOTONIC), taken = 0, ran = 0;
 
-    while (ran < seconds) {
+    while (turns--) {
         double now = seconds_on(CLOCK_MONOTONIC), gap = now - last;
         last = now;
         if (gap < LONGEST_GAP) {
@@ -55,12 +55,12 @@ static void watch(double seconds)
     printf("taken %f\nsignals %f\n", 100 * taken / ran, signals / ran);
 }
 
-static __attribute__((noinline)) void descend(int levels, double seconds)
+static __attribute__((noinline)) void descend(int levels, long turns)
 {
     if (levels)
-        descend(levels - 1, seconds);
+        descend(levels - 1, turns);
     else
-        watch(seconds);
+        watch(turns);
     __asm__ volatile("");
 }
 
@@ -72,7 +72,7 @@ int main(int argc, char **argv)
     if (getenv("SCOPE_PROFILER_SAMPLE_HZ"))
         sp_init("sampled", 0);
     sp_begin(sp_region("loop"));
-    descend(DEPTH, strtod(argv[1], NULL));
+    descend(DEPTH, strtol(argv[1], NULL, 10));
     sp_end(sp_region("loop"));
     printf("cpu %f\n", thread_seconds());
     return sp_finalize();
