@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define SP_EMIT_BATCH (1u << 19)
+#define SP_EMIT_UNBUFFERED (1u << 16) /* a piece this large is not worth copying */
 
 SP_INTERNAL struct sp_emitter sp_emitter_to(int fd)
 {
@@ -67,10 +68,17 @@ SP_INTERNAL void sp_emit_text(struct sp_emitter *out, const struct sp_catalog *c
         sp_escape_invalid_utf8(bytes, text.size, room);
 }
 
-SP_INTERNAL void sp_emit_gap(struct sp_emitter *out, uint64_t size)
+SP_INTERNAL int sp_emit_at(struct sp_emitter *out, uint64_t offset, const void *bytes, size_t size)
 {
-    sp_emitter_flush(out);
-    out->offset += size;
+    if (offset != out->offset || size >= SP_EMIT_UNBUFFERED)
+        sp_emitter_flush(out);
+    out->offset = offset;
+    if (size < SP_EMIT_UNBUFFERED)
+        sp_emit(out, bytes, size);
+    else if (!out->error)
+        out->error = sp_write_at(out->fd, bytes, size, offset);
+    out->offset = offset + size;
+    return out->error;
 }
 
 SP_INTERNAL int sp_emitter_finish(struct sp_emitter *out)

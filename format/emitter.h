@@ -1,4 +1,4 @@
-/* Buffered writing of the fields of .spt and .sps files. Failure sticks. Context: any. */
+/* Buffered writing of the fields of the result files. Failure sticks. Context: any. */
 #ifndef SP_FORMAT_EMITTER_H
 #define SP_FORMAT_EMITTER_H
 
@@ -18,8 +18,8 @@ SP_INTERNAL void sp_emit_i64(struct sp_emitter *out, int64_t value);
 /* Its size, then the text as valid UTF-8. */
 SP_INTERNAL void sp_emit_text(struct sp_emitter *out, const struct sp_catalog *catalog,
                               struct sp_text text);
-/* Leaves room for someone else to fill. */
-SP_INTERNAL void sp_emit_gap(struct sp_emitter *out, uint64_t size);
+/* Goes on at that offset. Pieces that adjoin reach the file in one write. Returns the error. */
+SP_INTERNAL int sp_emit_at(struct sp_emitter *out, uint64_t offset, const void *bytes, size_t size);
 /* Returns 0 or the first errno value. */
 SP_INTERNAL int sp_emitter_finish(struct sp_emitter *out);
 

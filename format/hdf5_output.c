@@ -1,5 +1,6 @@
 #include "format/hdf5_output.h"
 
+#include "format/emitter.h"
 #include "format/files.h"
 #include "format/hdf5_schema.h"
 #include "format/utf8.h"
@@ -24,6 +25,7 @@ struct sp_h5_output {
     const char *label, *host;
     size_t texts_used;
     uint64_t columns[3], summaries; /* offsets in the file */
+    struct sp_emitter emitters[3];  /* by column */
     int fd;
 };
 
@@ -164,26 +166,47 @@ SP_LOCAL int sp_h5_write_frame_quietly(struct sp_h5_output *out, const char *pat
 SP_LOCAL int sp_h5_store(void *user, uint32_t region, enum sp_column column, uint64_t first,
                          const int64_t *values, size_t count)
 {
-    const struct sp_h5_output *out = (const struct sp_h5_output *)user;
+    struct sp_h5_output *out = (struct sp_h5_output *)user;
     uint64_t event = *SP_ARRAY_AT(&out->offsets, uint64_t, region) + first;
 
-    return sp_write_at(out->fd, values, count * sizeof *values,
-                       out->columns[column] + event * sizeof *values);
+    return sp_emit_at(&out->emitters[column], out->columns[column] + event * sizeof *values, values,
+                      count * sizeof *values);
 }
 
-SP_LOCAL int sp_h5_summarize_row(const struct sp_h5_output *out,
-                                 const struct sp_journal_bytes *file, const struct sp_h5_row *row,
-                                 int64_t *values, struct sp_h5_summary *summary)
+SP_LOCAL int sp_h5_write_columns(struct sp_h5_output *out)
 {
+    const struct sp_column_sink sink = {sp_h5_store, out, out->plan->threaded};
+
+    for (size_t column = 0; column < SP_COUNT_OF(out->emitters); column++)
+        out->emitters[column] = sp_emitter_to(out->fd);
+    int error = sp_fill_columns(out->plan, &sink);
+    for (size_t column = 0; column < SP_COUNT_OF(out->emitters); column++) {
+        int write_error = sp_emitter_finish(&out->emitters[column]);
+        error = error ? error : write_error;
+    }
+    return error;
+}
+
+/* Rows follow one another in the columns, so one stretch of calls can serve many of them. */
+SP_LOCAL int sp_h5_summarize_rows(const struct sp_h5_output *out,
+                                  const struct sp_journal_bytes *file, int64_t *values,
+                                  struct sp_h5_summary *summaries)
+{
+    const struct sp_h5_row *rows = (const struct sp_h5_row *)out->rows.items;
+    size_t row = 0;
     int error = 0;
 
-    for (uint64_t done = 0; done < row->count && !error; done += SP_H5_READ_BACK) {
-        size_t count = (size_t)SP_MIN(row->count - done, (uint64_t)SP_H5_READ_BACK);
+    for (uint64_t first = 0; first < out->plan->calls && !error; first += SP_H5_READ_BACK) {
+        size_t count = (size_t)SP_MIN(out->plan->calls - first, (uint64_t)SP_H5_READ_BACK);
         for (size_t column = 0; column < 2 && !error; column++)
-            error =
-                sp_journal_read(file, out->columns[column] + (row->offset + done) * sizeof *values,
-                                values + column * count, count * sizeof *values);
-        sp_h5_summarize(summary, done, values, values + count, count);
+            error = sp_journal_read(file, out->columns[column] + first * sizeof *values,
+                                    values + column * count, count * sizeof *values);
+        for (size_t at = 0, part; at < count && !error; at += part) {
+            uint64_t done = first + at - rows[row].offset;
+            part = (size_t)SP_MIN(rows[row].count - done, (uint64_t)(count - at));
+            sp_h5_summarize(&summaries[row], done, values + at, values + count + at, part);
+            row += done + part == rows[row].count;
+        }
     }
     return error;
 }
@@ -198,11 +221,10 @@ SP_LOCAL int sp_h5_write_summaries(const struct sp_h5_output *out, const char *p
     if (file.fd < 0)
         return errno;
     struct sp_h5_summary *summaries = (struct sp_h5_summary *)sp_pages_new(size);
-    int error = summaries ? 0 : ENOMEM;
-    for (size_t i = 0; i < out->rows.count && !error; i++)
-        error =
-            sp_h5_summarize_row(out, &file, SP_ARRAY_AT(&out->rows, struct sp_h5_row, i),
-                                (int64_t *)(void *)(summaries + out->rows.count), &summaries[i]);
+    int error = summaries ? sp_h5_summarize_rows(out, &file,
+                                                 (int64_t *)(void *)(summaries + out->rows.count),
+                                                 summaries)
+                          : ENOMEM;
     if (!error)
         error = sp_write_at(out->fd, summaries, bytes, out->summaries);
     sp_pages_free(summaries, size);
@@ -212,13 +234,12 @@ SP_LOCAL int sp_h5_write_summaries(const struct sp_h5_output *out, const char *p
 
 SP_LOCAL int sp_h5_write_file(struct sp_h5_output *out, const char *path)
 {
-    const struct sp_column_sink sink = {sp_h5_store, out, out->plan->threaded};
     uint64_t room = SP_H5_FILE_ROOM + 2 * (uint64_t)out->texts_used +
                     SP_H5_ROW_ROOM * (uint64_t)(out->rows.count + out->threads.count);
     struct sp_replacement file;
 
     if (!sp_file_may_reach(room +
-                           out->plan->calls * (sink.wants_threads ? 3 : 2) * sizeof(int64_t)))
+                           out->plan->calls * (out->plan->threaded ? 3 : 2) * sizeof(int64_t)))
         return EFBIG;
     int error = sp_replacement_open(&file, path, 0);
     if (error)
@@ -226,7 +247,7 @@ SP_LOCAL int sp_h5_write_file(struct sp_h5_output *out, const char *path)
     out->fd = file.fd;
     error = sp_h5_write_frame_quietly(out, file.temporary, room);
     if (!error)
-        error = sp_fill_columns(out->plan, &sink);
+        error = sp_h5_write_columns(out);
     if (!error && out->rows.count)
         error = sp_h5_write_summaries(out, file.temporary);
     return sp_replacement_close(&file, error);

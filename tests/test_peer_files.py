@@ -7,7 +7,7 @@ import shutil
 import peer
 import pytest
 from formats import WANTS_HDF5, Journal, parse_sps, parse_spt
-from harness import PROGRAMS, marked_line, region
+from harness import PROGRAMS, marked_line, need, region
 from hdf5 import SCRIPTS, flags, h5py, python_read, sums, tree
 from model import save
 
@@ -39,6 +39,16 @@ def test_regions_of_a_program(work, runtime, suffix):
     ours, theirs = assert_same_regions(work, f"run_rank00002.{suffix}")
     assert tree(ours) == [(0, "outer", 20_000), (1, "inner é", 40_000)]
     assert (theirs["ranks"], theirs["sources"]["outer"]) == (3, ["regions.c", 7])
+
+
+@pytest.mark.parametrize("suffix", ["spt", "h5"])
+def test_many_regions_take_few_operations(work, suffix):
+    need("strace")
+    program = build(work, "hdf5/many_regions.c", hdf5=suffix == "h5")
+    work.run("strace", "-y", "-e", "trace=pread64,pwrite64", "-o", "log", program, 500, 41)
+    assert 0 < (work.path / "log").read_text().count(f"run_rank00000.{suffix}") < 100
+    ours, _ = assert_same_regions(work, f"run_rank00000.{suffix}")
+    assert sorted(each["calls"] for each in ours["regions"]) == [1] + [41] * 500
 
 
 @pytest.mark.parametrize("runtime", ["ours", "theirs"])
