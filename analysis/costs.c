@@ -134,7 +134,7 @@ static void add_region_lines(Adding *adding, const SpRegionLines *region)
     for (guint i = 0; i < region->lines->len; i++) {
         const SpLine *line = sp_region_line(region, i);
         for (guint32 t = 0; t < line->tally_count; t++) {
-            const SpTally *tally = sp_profile_tally(adding->lines->profile, line->tallies[t]);
+            const SpTally *tally = sp_lines_tally(adding->lines, line->tallies[t]);
             SpSite site = sp_lines_site(adding->lines, tally->stack);
             if (adding->frame_costs[site.frame] <= first) {
                 SpCost fresh = cost_at(adding, name, site);

@@ -1,6 +1,7 @@
 #include "analysis/filter.h"
 
 #include "profile/load.h"
+#include "profile/tallies.h"
 
 #include <string.h>
 
@@ -116,7 +117,35 @@ bool sp_filter_keeps_thread(const SpFilter *filter, guint32 thread)
 bool sp_filter_keeps_tally(const SpFilter *filter, const SpTally *tally)
 {
     return !filter ||
-           (filter->threads[tally->thread] &&
+           (tally->count && (tally->thread == SP_NONE || filter->threads[tally->thread]) &&
             sp_filter_keeps_region(
                 filter, sp_profile_region_path(filter->profile, tally->region_path)->region));
+}
+
+GArray *sp_filter_spots(const SpFilter *filter, const SpProfile *profile)
+{
+    if (!filter || !profile->spots->len || !memchr(filter->threads, false, profile->threads->len))
+        return g_array_ref(profile->spots);
+    GArray *spots = g_array_sized_new(FALSE, FALSE, sizeof(SpTally), profile->spots->len);
+    for (guint32 i = 0; i < profile->spots->len; i++) {
+        const SpTally *spot = sp_profile_spot(profile, i);
+        const SpTally empty = {SP_NONE, spot->region_path, spot->stack, spot->flags, 0, 0, 0};
+        g_array_append_val(spots, empty);
+    }
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+        if (filter->threads[all.tally.thread])
+            sp_tally_add(&g_array_index(spots, SpTally, all.spot), &all.tally);
+    }
+    return spots;
+}
+
+GArray *sp_filter_thread_sums(const SpFilter *filter, const SpProfile *profile)
+{
+    SpTallySet *sums = sp_tally_set_new();
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+        all.tally.stack = SP_ROOT;
+        if (sp_filter_keeps_tally(filter, &all.tally))
+            sp_tally_set_add(sums, &all.tally);
+    }
+    return sp_tally_set_finish(sums);
 }

@@ -24,4 +24,10 @@ bool sp_filter_keeps_thread(const SpFilter *filter, guint32 thread);
 /* By its thread and its innermost region. */
 bool sp_filter_keeps_tally(const SpFilter *filter, const SpTally *tally);
 
+/* SpTally: the profile's spots, with only the samples of the threads that are kept. Callers still
+ * ask sp_filter_keeps_tally of each, which also turns away those that were left empty. */
+GArray *sp_filter_spots(const SpFilter *filter, const SpProfile *profile);
+/* SpTally: those that are kept, summed over their stacks. */
+GArray *sp_filter_thread_sums(const SpFilter *filter, const SpProfile *profile);
+
 #endif

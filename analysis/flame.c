@@ -1,6 +1,7 @@
 #include "analysis/flame.h"
 
 #include "profile/sampled_event.h"
+#include "profile/tallies.h"
 
 #include <string.h>
 
@@ -230,7 +231,7 @@ char *sp_flame_function_name(const SpProfile *profile, const SpLocation *locatio
 }
 
 static SpFlame *from_tallies(const SpProfile *profile, const SpFilter *filter,
-                             const SpTally *tallies, gsize count, bool by_line)
+                             const GArray *tallies, bool by_line)
 {
     Builder builder;
     builder_init(&builder, profile);
@@ -246,7 +247,8 @@ static SpFlame *from_tallies(const SpProfile *profile, const SpFilter *filter,
     of_path[SP_ROOT] =
         intern_marker(&builder, of_path[SP_ROOT], SP_FLAME_REGION, SP_NO_REGION_NAME);
 
-    for (const SpTally *tally = tallies; count-- > 0; tally++) {
+    for (guint i = 0; i < tallies->len; i++) {
+        const SpTally *tally = &g_array_index(tallies, SpTally, i);
         if (!sp_filter_keeps_tally(filter, tally))
             continue;
         Draft *base = of_path[tally->region_path];
@@ -257,12 +259,6 @@ static SpFlame *from_tallies(const SpProfile *profile, const SpFilter *filter,
         leaf->count += tally->count;
     }
     return finish(&builder, true);
-}
-
-SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *filter,
-                                   const SpTally *tallies, gsize count)
-{
-    return from_tallies(profile, filter, tallies, count, false);
 }
 
 /* An input that holds only sums has no nesting to show. */
@@ -308,21 +304,44 @@ SpFlame *sp_flame_new_from_timings(const SpProfile *profile, const SpTimings *ti
     return flame;
 }
 
+static SpFlame *from_calls(const SpProfile *profile, const SpFilter *filter, guint32 first,
+                           guint32 end, GError **error)
+{
+    SpTimingsOptions options = {.parts = SP_TIMINGS_TREE, .filter = filter};
+    g_autoptr(SpTimings) timings =
+        sp_timings_new_of_processes(profile, &options, first, end, error);
+    return timings ? sp_flame_new_from_timings(profile, timings) : NULL;
+}
+
+static SpFlame *of_all(const SpProfile *profile, const SpFilter *filter, bool by_line,
+                       GError **error)
+{
+    if (!sp_profile_has_samples(profile))
+        return from_calls(profile, filter, 0, profile->processes->len, error);
+    g_autoptr(GArray) spots = sp_filter_spots(filter, profile);
+    return from_tallies(profile, filter, spots, by_line);
+}
+
 SpFlame *sp_flame_new(const SpProfile *profile, const SpFilter *filter, GError **error)
 {
-    if (profile->tallies->len > 0)
-        return sp_flame_new_from_tallies(profile, filter, sp_profile_tally(profile, 0),
-                                         profile->tallies->len);
-    SpTimingsOptions options = {.parts = SP_TIMINGS_TREE, .filter = filter};
-    g_autoptr(SpTimings) timings = sp_timings_new(profile, &options, error);
-    return timings ? sp_flame_new_from_timings(profile, timings) : NULL;
+    return of_all(profile, filter, false, error);
 }
 
 SpFlame *sp_flame_new_by_line(const SpProfile *profile, const SpFilter *filter, GError **error)
 {
-    if (profile->tallies->len == 0)
-        return sp_flame_new(profile, filter, error);
-    return from_tallies(profile, filter, sp_profile_tally(profile, 0), profile->tallies->len, true);
+    return of_all(profile, filter, true, error);
+}
+
+SpFlame *sp_flame_new_of_rank(const SpProfile *profile, const SpFilter *filter, guint32 first,
+                              GError **error)
+{
+    guint32 end = sp_profile_next_rank(profile, first);
+    if (!sp_profile_has_samples(profile))
+        return from_calls(profile, filter, first, end, error);
+    g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(SpTally));
+    for (SpTallyReader all = sp_tallies_of(profile, first, end); sp_tallies_next(&all);)
+        g_array_append_val(tallies, all.tally);
+    return from_tallies(profile, filter, tallies, false);
 }
 
 void sp_flame_free(SpFlame *flame)

@@ -44,24 +44,15 @@ typedef struct {
 /* Of samples if the profile has any, and then it must be symbolized; otherwise of the calls of
  * its regions. Sums over processes and threads. */
 SpFlame *sp_flame_new(const SpProfile *profile, const SpFilter *filter, GError **error);
-/* Of `count` tallies or single samples of the profile, such as those of one time range. */
-SpFlame *sp_flame_new_from_tallies(const SpProfile *profile, const SpFilter *filter,
-                                   const SpTally *tallies, gsize count);
+/* Of one rank, named by its first process. */
+SpFlame *sp_flame_new_of_rank(const SpProfile *profile, const SpFilter *filter, guint32 first,
+                              GError **error);
 /* As sp_flame_new, but a function has a node for each of its lines. */
 SpFlame *sp_flame_new_by_line(const SpProfile *profile, const SpFilter *filter, GError **error);
 /* Of timings made with SP_TIMINGS_TREE. A call that never ended is as wide as its children. */
 SpFlame *sp_flame_new_from_timings(const SpProfile *profile, const SpTimings *timings);
 void sp_flame_free(SpFlame *flame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpFlame, sp_flame_free)
-
-/* For the trees of many single ranks, in time linear in their number. */
-typedef struct SpRankFlames SpRankFlames;
-SpRankFlames *sp_rank_flames_new(const SpProfile *profile, const SpFilter *filter);
-/* Of the processes from `first` to before `end`, which are one rank. */
-SpFlame *sp_rank_flames_build(const SpRankFlames *flames, guint32 first, guint32 end,
-                              GError **error);
-void sp_rank_flames_free(SpRankFlames *flames);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpRankFlames, sp_rank_flames_free)
 
 /* The name that the tree gives to a frame of a location. */
 char *sp_flame_function_name(const SpProfile *profile, const SpLocation *location,

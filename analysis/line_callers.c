@@ -57,7 +57,7 @@ static GArray *group_tallies(const SpLines *lines, const SpLine *line, PathFunc 
     g_autoptr(GHashTable) stack_places = g_hash_table_new(NULL, NULL);
 
     for (guint32 i = 0; i < line->tally_count; i++) {
-        const SpTally *tally = sp_profile_tally(lines->profile, line->tallies[i]);
+        const SpTally *tally = sp_lines_tally(lines, line->tallies[i]);
         bool truncated = tally->flags & truncation_flag;
         void *stack = GSIZE_TO_POINTER((gsize)tally->stack * 2 + truncated), *place;
         if (!g_hash_table_lookup_extended(stack_places, stack, NULL, &place)) {

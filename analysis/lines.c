@@ -83,7 +83,7 @@ typedef guint32 (*Classifier)(const Builder *builder, guint32 tally);
 
 static guint32 tally_key(const Builder *builder, guint32 index)
 {
-    const SpTally *tally = sp_profile_tally(builder->profile, index);
+    const SpTally *tally = sp_lines_tally(builder->lines, index);
     if (builder->lines->options.by == SP_BY_THREAD)
         return tally->thread;
     return builder->frame_keys[sp_lines_site(builder->lines, tally->stack).frame];
@@ -92,7 +92,7 @@ static guint32 tally_key(const Builder *builder, guint32 index)
 /* The region's index plus one, so that SP_NONE comes out as 0. */
 static guint32 tally_region(const Builder *builder, guint32 index)
 {
-    guint32 path = sp_profile_tally(builder->profile, index)->region_path;
+    guint32 path = sp_lines_tally(builder->lines, index)->region_path;
     if (builder->lines->options.merge_regions)
         return 0;
     return sp_profile_region_path(builder->profile, path)->region + 1;
@@ -148,9 +148,10 @@ static SpLine line_of_code(Builder *builder, const guint32 *tallies, guint32 cou
 {
     const SpProfile *profile = builder->profile;
     guint64 *weights = builder->frame_weights, approximate = 0, exact = 0;
-    SpSite hottest = sp_lines_site(builder->lines, sp_profile_tally(profile, tallies[0])->stack);
+    SpSite hottest =
+        sp_lines_site(builder->lines, sp_lines_tally(builder->lines, tallies[0])->stack);
     for (guint32 i = 0; i < count; i++) {
-        const SpTally *tally = sp_profile_tally(profile, tallies[i]);
+        const SpTally *tally = sp_lines_tally(builder->lines, tallies[i]);
         SpSite site = sp_lines_site(builder->lines, tally->stack);
         weights[site.frame] += tally->weight;
         if (weights[site.frame] > weights[hottest.frame])
@@ -159,8 +160,8 @@ static SpLine line_of_code(Builder *builder, const guint32 *tallies, guint32 cou
             tally->weight;
     }
     for (guint32 i = 0; i < count; i++)
-        weights[sp_lines_site(builder->lines, sp_profile_tally(profile, tallies[i])->stack).frame] =
-            0;
+        weights[sp_lines_site(builder->lines, sp_lines_tally(builder->lines, tallies[i])->stack)
+                    .frame] = 0;
 
     SpLine line = line_at(builder, hottest);
     line.approximate = builder->lines->options.by == SP_BY_LINE && approximate > exact;
@@ -174,7 +175,7 @@ static void add_line(Builder *builder, SpRegionLines *region, const guint32 *tal
     line.tallies = tallies;
     line.tally_count = count;
     for (guint32 i = 0; i < count; i++) {
-        const SpTally *tally = sp_profile_tally(builder->profile, tallies[i]);
+        const SpTally *tally = sp_lines_tally(builder->lines, tallies[i]);
         sp_sampled_add(&line.self, tally);
         sp_sampled_add(&region->sampled, tally);
         sp_sampled_add(&builder->lines->total, tally);
@@ -223,13 +224,13 @@ static void add_inclusive(Builder *builder, GArray *lines, const guint32 *tallie
         builder->key_lines[key] = i + 1;
         g_array_append_val(keys, key);
     }
-    /* Many ranks share few stacks, so each stack is walked once. */
+    /* A stack may come with many region paths and flags, but is walked once. */
     for (guint32 i = 0; i < count; i++) {
-        const SpTally *tally = sp_profile_tally(builder->profile, tallies[i]);
+        const SpTally *tally = sp_lines_tally(builder->lines, tallies[i]);
         builder->stack_weights[tally->stack] += tally->weight;
     }
     for (guint32 i = 0; i < count; i++) {
-        guint32 stack = sp_profile_tally(builder->profile, tallies[i])->stack;
+        guint32 stack = sp_lines_tally(builder->lines, tallies[i])->stack;
         if (builder->stack_weights[stack])
             add_stack(builder, lines, keys, stack, builder->stack_weights[stack]);
         builder->stack_weights[stack] = 0;
@@ -289,11 +290,13 @@ static void add_region(Builder *builder, const guint32 *tallies, guint32 count)
 
 static guint32 select_tallies(SpLines *lines)
 {
-    const SpProfile *profile = lines->profile;
+    lines->tallies = lines->options.by == SP_BY_THREAD
+                         ? sp_filter_thread_sums(lines->options.filter, lines->profile)
+                         : sp_filter_spots(lines->options.filter, lines->profile);
     guint32 count = 0;
-    lines->tally_order = g_new(guint32, profile->tallies->len + 1);
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        if (sp_filter_keeps_tally(lines->options.filter, sp_profile_tally(profile, i)))
+    lines->tally_order = g_new(guint32, lines->tallies->len + 1);
+    for (guint32 i = 0; i < lines->tallies->len; i++) {
+        if (sp_filter_keeps_tally(lines->options.filter, sp_lines_tally(lines, i)))
             lines->tally_order[count++] = i;
     }
     return count;
@@ -304,11 +307,10 @@ static void list_ranks(SpLines *lines)
     const SpProfile *profile = lines->profile;
     lines->ranks = g_array_new(FALSE, FALSE, sizeof(int));
     lines->rank_index = g_new(guint32, profile->processes->len + 1);
-    for (guint32 i = 0; i < profile->processes->len; i++)
-        lines->rank_index[i] = sp_profile_process(profile, i)->status.requested_hz ? 0 : SP_NONE;
-    for (guint32 i = 0; i < profile->tallies->len; i++)
-        lines->rank_index[sp_profile_thread(profile, sp_profile_tally(profile, i)->thread)
-                              ->process] = 0;
+    for (guint32 i = 0; i < profile->processes->len; i++) {
+        const SpProcess *process = sp_profile_process(profile, i);
+        lines->rank_index[i] = process->status.requested_hz || process->tallies.count ? 0 : SP_NONE;
+    }
 
     GArray *ranks = lines->ranks;
     for (guint32 i = 0; i < profile->processes->len; i++) {
@@ -367,6 +369,7 @@ void sp_lines_free(SpLines *lines)
     g_array_unref(lines->regions);
     g_array_unref(lines->ranks);
     sp_ownership_free(lines->ownership);
+    g_array_unref(lines->tallies);
     g_free(lines->rank_index);
     g_free(lines->tally_order);
     g_free(lines);

@@ -34,7 +34,7 @@ typedef struct {
     SpSampled self;
     guint64 inclusive_weight; /* of the samples that have it anywhere in their stack */
     SpShare share, inclusive; /* of the region's sampled time */
-    const guint32 *tallies;   /* those behind `self` */
+    const guint32 *tallies;   /* those behind `self`, for sp_lines_tally */
     guint32 tally_count;
 } SpLine;
 
@@ -53,6 +53,7 @@ typedef struct {
     SpSampled total;
     GArray *ranks;       /* int, ascending: the ranks that were sampled */
     guint32 *rank_index; /* for each process, the place of its rank there, or SP_NONE */
+    GArray *tallies;     /* SpTally: sp_filter_spots, or by thread sp_filter_thread_sums */
     guint32 *tally_order;
 } SpLines;
 
@@ -71,10 +72,15 @@ static inline const SpLine *sp_region_line(const SpRegionLines *region, guint in
     return &g_array_index(region->lines, SpLine, index);
 }
 
+static inline const SpTally *sp_lines_tally(const SpLines *lines, guint32 index)
+{
+    return &g_array_index(lines->tallies, SpTally, index);
+}
+
 /* The frame that the samples of a stack are charged to. */
 SpSite sp_lines_site(const SpLines *lines, guint32 stack);
 
-/* The details of one line, worked out on demand. */
+/* The details of lines, worked out on demand. */
 
 #define SP_MAX_OUTLIERS 8
 
@@ -92,7 +98,9 @@ typedef struct {
     SpRankWeight outliers[SP_MAX_OUTLIERS]; /* the furthest first */
 } SpRankSpread;
 
-SpRankSpread sp_line_rank_spread(const SpLines *lines, const SpLine *line);
+/* From SpLine to SpRankSpread, for the first `top` lines of each region, or with 0 for all. Empty
+ * by thread, and for a single rank. */
+GHashTable *sp_lines_rank_spreads(const SpLines *lines, guint top);
 
 typedef struct {
     GArray *sites;  /* SpSite, from the nearest caller outwards */

@@ -50,8 +50,8 @@ static guint64 *weigh_locations(const SpLines *lines)
 {
     const SpProfile *profile = lines->profile;
     guint64 *weights = g_new0(guint64, profile->locations->len + 1);
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
+    for (guint32 i = 0; i < lines->tallies->len; i++) {
+        const SpTally *tally = sp_lines_tally(lines, i);
         if (sp_filter_keeps_tally(lines->options.filter, tally))
             weights[sp_profile_stack(profile, tally->stack)->location] += tally->weight;
     }

@@ -8,7 +8,6 @@ tool_sources += files(
   'figures.c',
   'filter.c',
   'flame.c',
-  'flame_ranks.c',
   'instructions.c',
   'lanes.c',
   'line_callers.c',

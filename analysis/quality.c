@@ -2,6 +2,7 @@
 
 #include "analysis/units.h"
 #include "profile/sampled_event.h"
+#include "profile/tallies.h"
 
 #include <math.h>
 #include <string.h>
@@ -47,8 +48,8 @@ static SpSampled *count_samples(SpQuality *quality, const SpProfile *profile)
 {
     SpSampled *sums = g_new0(SpSampled, profile->processes->len + 1);
     g_autofree bool *seen = g_new0(bool, profile->threads->len);
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+        const SpTally *tally = &all.tally;
         guint32 process = sp_profile_thread(profile, tally->thread)->process;
         sp_sampled_add(&sums[process], tally);
         quality->samples += tally->count;

@@ -2,6 +2,7 @@
 #include "analysis/timeline_builder.h"
 #include "analysis/units.h"
 #include "profile/sampled_event.h"
+#include "profile/tallies.h"
 #include "profile/tasks.h"
 #include "profile/team.h"
 #include "profile/visit.h"
@@ -205,8 +206,8 @@ static void find_sampled_threads(const SpTimelineBuilder *builder)
     /* A sample of an event says nothing of how long its thread was busy. */
     if (sp_profile_sampled_event(profile))
         return;
-    for (guint32 t = 0; t < profile->tallies->len; t++) {
-        const SpTally *tally = sp_profile_tally(profile, t);
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+        const SpTally *tally = &all.tally;
         guint32 process = sp_profile_thread(profile, tally->thread)->process;
         if (sp_profile_process(profile, process)->has_sample_times &&
             sp_filter_keeps_tally(builder->options.filter, tally))

@@ -52,7 +52,7 @@ static bool add_lines(SpProfile *profile, GError **error)
     const GPtrArray *warnings = sp_sources_warnings(sources);
     for (guint i = 0; i < warnings->len; i++)
         sp_profile_warn(profile, "%s", (const char *)warnings->pdata[i]);
-    if (!profile->tallies->len)
+    if (!sp_profile_has_samples(profile))
         sp_cli_message("--lines: the inputs hold no samples");
     return true;
 }

@@ -132,7 +132,7 @@ bool sp_cli_require_sampling(const SpProfile *profile, GError **error)
 {
     for (guint32 i = 0; i < profile->processes->len; i++) {
         const SpProcess *process = sp_profile_process(profile, i);
-        if (profile->tallies->len || process->status.requested_hz || !process->complete ||
+        if (sp_profile_has_samples(profile) || process->status.requested_hz || !process->complete ||
             (process->status.flags & SP_STATUS_SIGNAL_TAKEN))
             return true;
     }

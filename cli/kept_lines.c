@@ -106,8 +106,8 @@ static const SpLocation *leaf_of(const SpProfile *profile, const SpTally *tally)
 static bool covers(const SpKeptBuild *build, const SpProfile *profile, guint32 module)
 {
     double all = 0, covered = 0;
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
+    for (guint32 i = 0; i < profile->spots->len; i++) {
+        const SpTally *tally = sp_profile_spot(profile, i);
         const SpLocation *at = leaf_of(profile, tally);
         if (at && at->module == module) {
             all += (double)tally->weight;
@@ -203,8 +203,8 @@ void sp_kept_lines_update(SpKeptLines *kept, const SpProfile *profile, SpSources
     g_autoptr(SpOwnership) ownership = sp_ownership_new(profile);
     g_autofree bool *named = sp_named_modules_new(profile);
     g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
-    for (guint32 i = 0; i < profile->tallies->len; i++)
-        g_hash_table_add(leaves, (void *)leaf_of(profile, sp_profile_tally(profile, i)));
+    for (guint32 i = 0; i < profile->spots->len; i++)
+        g_hash_table_add(leaves, (void *)leaf_of(profile, sp_profile_spot(profile, i)));
     for (guint32 i = 0; i < profile->modules->len; i++) {
         SpKeptBuild *build = build_of(kept, sp_profile_module(profile, i));
         if (named[i] && !(build && build->restored))

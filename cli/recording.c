@@ -21,8 +21,8 @@ int sp_recording_hz(const char *text, GError **error)
 static void warn_of_missed_time(SpProfile *profile, double cpu_ns)
 {
     double sampled_ns = 0, watched_ns = 0;
-    for (guint i = 0; i < profile->tallies->len; i++)
-        sampled_ns += (double)g_array_index(profile->tallies, SpTally, i).weight;
+    for (guint i = 0; i < profile->spots->len; i++)
+        sampled_ns += (double)sp_profile_spot(profile, i)->weight;
     for (guint32 i = 0; i < profile->processes->len; i++)
         watched_ns += (double)sp_profile_process(profile, i)->status.sampling_cpu_ns;
     double missed_ns = cpu_ns - MAX(sampled_ns, watched_ns);

@@ -120,7 +120,7 @@ static bool load_run(SpRun *run, const Group *group, SpNeed need, GError **error
     if (!run->filter)
         return false;
     run->sources = sp_cli_sources_new(run->profile);
-    if (run->profile->tallies->len == 0) {
+    if (!sp_profile_has_samples(run->profile)) {
         sp_cli_warnings(run->profile->warnings);
         return true;
     }

@@ -122,7 +122,7 @@ static void review_processes(SpRunsOfSide *side, const SpProfile *profile, const
         complete &= process->complete;
         timed |= process->has_calls || process->totals->len;
     }
-    if (!timed && profile->tallies->len && !side->untimed)
+    if (!timed && sp_profile_has_samples(profile) && !side->untimed)
         side->untimed = g_strdup(name);
     if (!complete)
         sp_warnings_add(side->warnings, "%s: the run has not finished, so it may look too fast",

@@ -4,6 +4,7 @@
 #include "cli/programs.h"
 #include "cli/top_screen.h"
 #include "cli/top_views.h"
+#include "profile/tallies.h"
 
 typedef enum { PROGRAMS, REGIONS, SOURCE } View;
 
@@ -183,8 +184,8 @@ static void go_back(Top *top)
 static gint64 next_tid(const SpProfile *profile, gint64 after)
 {
     gint64 next = 0;
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        gint64 tid = sp_profile_thread(profile, sp_profile_tally(profile, i)->thread)->tid;
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+        gint64 tid = sp_profile_thread(profile, all.tally.thread)->tid;
         if (tid > after && (!next || tid < next))
             next = tid;
     }

@@ -191,7 +191,7 @@ void sp_top_help(SpPage *page, const SpScene *scene)
     sp_terminal_wrap(&page->terminal, SP_STYLE_PLAIN, 0,
                      "A line's share is of its region's samples in the window. Calls and wall "
                      "times are those of all threads since the program began.");
-    if (scene && scene->profile->tallies->len) {
+    if (scene && sp_profile_has_samples(scene->profile)) {
         g_autoptr(SpSources) sources = sp_cli_sources_new(scene->profile);
         g_autoptr(SpQuality) quality = sp_top_quality_new(scene, sources);
         sp_terminal_newline(&page->terminal);

@@ -4,6 +4,7 @@
 #include "format/cursor.h"
 #include "format/drain.h"
 #include "profile/file.h"
+#include "profile/tallies.h"
 
 #include <unistd.h>
 

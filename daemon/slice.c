@@ -2,6 +2,7 @@
 
 #include "format/cursor.h"
 #include "profile/input.h"
+#include "profile/tallies.h"
 
 static void put(GByteArray *out, guint64 number)
 {
@@ -64,9 +65,9 @@ static void put_samples(GByteArray *out, const SpProfile *profile)
         PUT(out, thread->number, (guint64)thread->tid);
         put_text(out, thread->name);
     }
-    put(out, profile->tallies->len);
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
+    put(out, sp_profile_process(profile, 0)->tallies.count);
+    for (SpTallyReader all = sp_tallies_of(profile, 0, 1); sp_tallies_next(&all);) {
+        const SpTally *tally = &all.tally;
         PUT(out, tally->thread, tally->region_path, tally->stack, tally->flags, tally->count,
             tally->weight);
         if (tally->count > 1)

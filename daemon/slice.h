@@ -40,8 +40,9 @@ static inline bool sp_slice_header_of(GBytes *slice, SpSliceHeader *header)
     return sp_slice_header(g_bytes_get_data(slice, NULL), g_bytes_get_size(slice), header);
 }
 
-/* Adds the tables to a process of the profile. Its totals are kept by region index, with gaps.
- * False if the slice is damaged; part of it may have been added. */
+/* Adds the tables to a process of the profile. Its totals are kept by region index, with gaps, and
+ * its tallies are left to be packed. False if the slice is damaged; part of it may have been added.
+ */
 bool sp_slice_add(const void *bytes, gsize size, bool with_totals, SpProfile *into,
                   guint32 process);
 

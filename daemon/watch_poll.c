@@ -3,6 +3,7 @@
 #include "daemon/watch_state.h"
 #include "format/counters.h"
 #include "format/drain.h"
+#include "profile/tallies.h"
 
 #include <sys/stat.h>
 
@@ -140,6 +141,7 @@ static GBytes *cut_slice(Round *round, guint index)
         sp_watch_count(watch, &round->samples, &header, profile);
     }
     sp_sample_tail_name_threads(watch->samples, profile);
+    sp_profile_pack_tallies(profile);
     return sp_slice_new(&header, profile);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/window.h"
 
 #include "profile/input.h"
+#include "profile/tallies.h"
 
 struct SpWindow {
     SpPeriod period, covered;
@@ -79,6 +80,7 @@ static void end_run(SpWindow *window)
     process->status = run->status;
     process->lost_samples = run->lost_samples;
     close_gaps(process->totals);
+    sp_profile_pack_tallies(window->profile);
     if (run->flags & SP_SLICE_PARTIAL)
         sp_profile_warn(window->profile,
                         "Calls and wall times cover only part of this window: the program was "

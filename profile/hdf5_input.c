@@ -2,6 +2,7 @@
 
 #include "profile/hdf5_native.h"
 #include "profile/readers.h"
+#include "profile/tallies.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -250,6 +251,7 @@ static bool visit_samples(const SpProfile *profile, guint32 process, SpSampleFun
     if (!visit_init(&visit, sp_profile_process(profile, process), error))
         return false;
     const SpH5Input *input = visit.input;
+    g_autoptr(GArray) tallies = sp_process_tallies_new(profile, process);
     g_autofree gint64 *values = g_new(gint64, (gsize)SP_SAMPLE_COLUMN_COUNT * BATCH);
     SpH5Events columns = {.group = SP_H5_SAMPLES};
     memcpy((void *)columns.names, (const void *)sp_h5_sample_names, sizeof sp_h5_sample_names);
@@ -261,9 +263,9 @@ static bool visit_samples(const SpProfile *profile, guint32 process, SpSampleFun
                 return false;
         for (gsize i = 0; i < count; i++) {
             guint64 tally = (guint64)values[(gsize)SP_SAMPLE_TALLY * BATCH + i];
-            if (tally >= input->tally_count)
+            if (tally >= tallies->len)
                 return sp_fail_at(error, visit.path, "damaged: a sample names no stack");
-            SpTally sample = *sp_profile_tally(profile, input->base.first_tally + (guint32)tally);
+            SpTally sample = g_array_index(tallies, SpTally, tally);
             sample.count = 1;
             sample.weight = (guint64)values[(gsize)SP_SAMPLE_WEIGHT * BATCH + i];
             sample.weight_squares = (double)sample.weight * (double)sample.weight;
@@ -297,7 +299,7 @@ static void wire_events(SpWire *wire, GPtrArray *list)
     }
 }
 
-SP_WIRE_KNOWS(SpH5Input, 128);
+SP_WIRE_KNOWS(SpH5Input, 120);
 static void wire_input(SpWire *wire, SpProcess *process, const SpInput *previous)
 {
     SpH5Input *input = sp_h5_input_of(process);

@@ -39,7 +39,6 @@ typedef struct {
     GPtrArray *events;        /* SpH5Events, shared by the processes of the file */
     GArray *lengths, *slices; /* guint64 and SpH5Slice, for each column */
     guint32 first_thread;     /* the stored id of its thread 0 */
-    guint32 tally_count;
     guint64 first_sample, sample_count, tallied_samples;
     bool has_more;   /* the file may hold tags, line profiles or other tables of a Python run */
     bool aggregated; /* it holds totals only */

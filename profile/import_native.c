@@ -21,12 +21,10 @@ static GArray *rows_new(SpNativeTable table)
     return g_array_new(FALSE, TRUE, (guint)sp_native_tables[table].row_size);
 }
 
-/* The tallies in the order of their processes, and where each process's samples go. */
+/* Where each process's samples go. */
 typedef struct {
     SpImportPlan *plan;
-    guint32 *tallies;       /* indices into the profile's */
-    guint32 *first_tallies; /* these have an entry for each process, and one for the end */
-    guint64 *first_samples, *stored_samples;
+    guint64 *first_samples, *stored_samples; /* for each process, and one for the end */
     guint64 columns[SP_SAMPLE_COLUMN_COUNT];
 } Samples;
 
@@ -35,32 +33,19 @@ static void samples_init(Samples *samples, SpImportPlan *plan)
     const SpProfile *profile = plan->profile;
     guint count = profile->processes->len;
     *samples = (Samples){.plan = plan,
-                         .tallies = g_new0(guint32, profile->tallies->len),
-                         .first_tallies = g_new0(guint32, count + 1),
                          .first_samples = g_new0(guint64, count + 1),
                          .stored_samples = g_new0(guint64, count + 1)};
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
-        guint32 process = sp_profile_thread(profile, tally->thread)->process;
-        samples->first_tallies[process + 1]++;
-        if (sp_profile_process(profile, process)->has_sample_times)
-            samples->first_samples[process + 1] += tally->count;
-    }
     for (guint32 i = 0; i < count; i++) {
-        samples->first_tallies[i + 1] += samples->first_tallies[i];
-        samples->first_samples[i + 1] += samples->first_samples[i];
-    }
-    g_autofree guint32 *placed = g_new0(guint32, count);
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        guint32 process = sp_profile_thread(profile, sp_profile_tally(profile, i)->thread)->process;
-        samples->tallies[samples->first_tallies[process] + placed[process]++] = i;
+        samples->first_samples[i + 1] = samples->first_samples[i];
+        if (!sp_profile_process(profile, i)->has_sample_times)
+            continue;
+        for (SpTallyReader all = sp_tallies_of(profile, i, i + 1); sp_tallies_next(&all);)
+            samples->first_samples[i + 1] += all.tally.count;
     }
 }
 
 static void samples_clear(Samples *samples)
 {
-    g_free(samples->tallies);
-    g_free(samples->first_tallies);
     g_free(samples->first_samples);
     g_free(samples->stored_samples);
 }
@@ -70,12 +55,16 @@ static void write_tallies(const Samples *samples)
 {
     const SpProfile *profile = samples->plan->profile;
     const struct sp_h5_table *table = &sp_native_tables[SP_NATIVE_TALLIES];
+    guint64 total = 0;
+    for (guint32 i = 0; i < profile->processes->len; i++)
+        total += sp_profile_process(profile, i)->tallies.count;
+    sp_h5_add_table(&samples->plan->writer, table, total);
     g_autofree SpTally *rows = g_new(SpTally, BATCH);
-    sp_h5_add_table(&samples->plan->writer, table, profile->tallies->len);
-    for (guint32 first = 0; first < profile->tallies->len; first += BATCH) {
-        guint count = MIN(profile->tallies->len - first, BATCH);
-        for (guint i = 0; i < count; i++)
-            rows[i] = *sp_profile_tally(profile, samples->tallies[first + i]);
+    SpTallyReader all = sp_all_tallies(profile);
+    for (guint64 first = 0; first < total; first += BATCH) {
+        guint count = 0;
+        while (count < BATCH && sp_tallies_next(&all))
+            rows[count++] = all.tally;
         sp_h5_write_rows(&samples->plan->writer, table, first, rows, count);
     }
 }
@@ -138,10 +127,9 @@ static void copy_samples(void *user, guint process)
     if (range[0] == range[1])
         return;
     g_autoptr(GHashTable) tallies = g_hash_table_new(hash_tally, equal_tallies);
-    guint32 first = samples->first_tallies[process];
-    for (guint32 i = first; i < samples->first_tallies[process + 1]; i++)
-        g_hash_table_insert(tallies, (gpointer)sp_profile_tally(plan->profile, samples->tallies[i]),
-                            GUINT_TO_POINTER(i - first + 1));
+    g_autoptr(GArray) rows = sp_process_tallies_new(plan->profile, process);
+    for (guint i = 0; i < rows->len; i++)
+        g_hash_table_insert(tallies, &g_array_index(rows, SpTally, i), GUINT_TO_POINTER(i + 1));
     g_autofree SampleCopy *copy = g_new0(SampleCopy, 1);
     copy->samples = samples;
     copy->tallies = tallies;

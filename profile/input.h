@@ -35,9 +35,8 @@ typedef struct {
 /* The first member of a reader's own struct. The process owns it. */
 struct SpInput {
     const SpInputKind *kind;
-    GArray *regions;     /* guint32: from the reader's own numbers to the profile's, or SP_NONE */
-    GArray *modules;     /* likewise */
-    guint32 first_tally; /* for a reader that adds the process's tallies in one stretch */
+    GArray *regions; /* guint32: from the reader's own numbers to the profile's, or SP_NONE */
+    GArray *modules; /* likewise */
 };
 
 /* Gives the process a zeroed input of `size` bytes with empty maps, and returns it. */

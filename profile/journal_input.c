@@ -195,7 +195,7 @@ static void clear_input(SpInput *input)
     g_clear_pointer(&((SpJournalInput *)input)->tail, g_bytes_unref);
 }
 
-SP_WIRE_KNOWS(SpJournalInput, 72);
+SP_WIRE_KNOWS(SpJournalInput, 64);
 static void wire_input(SpWire *wire, SpProcess *process, G_GNUC_UNUSED const SpInput *previous)
 {
     SpJournalInput *input = sp_wire_receives(wire)

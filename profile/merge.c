@@ -60,13 +60,16 @@ static void merge_threads(Merge *merge)
 
 static void merge_tallies(const Merge *merge)
 {
-    for (guint32 i = 0; i < merge->part->tallies->len; i++) {
-        SpTally tally = *sp_profile_tally(merge->part, i);
-        tally.thread = merge->threads[tally.thread];
-        tally.region_path = merge->region_paths[tally.region_path];
-        tally.stack = merge->stacks[tally.stack];
-        g_array_append_val(merge->into->tallies, tally);
+    SpProfile *part = merge->part;
+    g_autofree guint32 *spots = g_new(guint32, part->spots->len);
+    for (guint32 i = 0; i < part->spots->len; i++) {
+        SpTally spot = *sp_profile_spot(part, i);
+        spot.region_path = merge->region_paths[spot.region_path];
+        spot.stack = merge->stacks[spot.stack];
+        spots[i] = sp_profile_intern_spot(merge->into, &spot);
     }
+    for (guint32 i = 0; i < part->processes->len; i++)
+        sp_profile_repack_tallies(merge->into, part, i, merge->threads, spots);
 }
 
 static void renumber_all(GArray *indices, const guint32 *map)
@@ -107,7 +110,6 @@ static void move_process(const Merge *merge, SpProcess *process)
     if (process->input) {
         renumber_all(process->input->regions, merge->regions);
         renumber_all(process->input->modules, merge->modules);
-        process->input->first_tally += merge->into->tallies->len - merge->part->tallies->len;
     }
     g_array_append_vals(merge->into->processes, process, 1);
     *process = (SpProcess){0};

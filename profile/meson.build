@@ -38,6 +38,8 @@ tool_sources += files(
   'review.c',
   'sampled_event.c',
   'snapshot.c',
+  'tallies.c',
+  'tally_set.c',
   'tasks.c',
   'team.c',
   'wire.c',

@@ -9,9 +9,7 @@ typedef struct {
 static guint hash_key(gconstpointer pointer)
 {
     const Key *key = pointer;
-    const guint64 odd = G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
-    guint64 mixed = key->first * odd;
-    return (guint)(((mixed ^ mixed >> 32) + key->second) * odd >> 32);
+    return sp_hash_pair(key->first, key->second);
 }
 
 static gboolean keys_equal(gconstpointer left, gconstpointer right)
@@ -63,6 +61,7 @@ static guint32 intern(SpProfile *profile, GHashTable *lookup, Key key, GArray *t
 static void clear_process(gpointer pointer)
 {
     SpProcess *process = pointer;
+    g_free(process->tallies.bytes);
     g_clear_pointer(&process->totals, g_array_unref);
     g_clear_pointer(&process->open_calls, g_array_unref);
     g_clear_pointer(&process->counts, g_array_unref);
@@ -83,7 +82,7 @@ static SpProfileIndex *index_new(void)
     index->locations = lookup_new();
     index->stacks = lookup_new();
     index->threads = lookup_new();
-    index->tallies = lookup_new();
+    index->spots = lookup_new();
     index->warnings = g_hash_table_new(NULL, NULL);
     index->sources = g_hash_table_new(g_str_hash, g_str_equal);
     return index;
@@ -93,9 +92,10 @@ static void index_free(SpProfileIndex *index)
 {
     GHashTable *lookups[] = {index->regions,   index->region_paths, index->modules,
                              index->locations, index->stacks,       index->threads,
-                             index->tallies,   index->warnings,     index->sources};
+                             index->spots,     index->warnings,     index->sources};
     for (gsize i = 0; i < G_N_ELEMENTS(lookups); i++)
         g_hash_table_unref(lookups[i]);
+    g_clear_pointer(&index->unpacked, sp_tally_set_free);
     g_ptr_array_unref(index->key_blocks);
     g_string_chunk_free(index->texts);
     g_free(index);
@@ -113,7 +113,7 @@ SpProfile *sp_profile_new(void)
     profile->locations = g_array_new(FALSE, FALSE, sizeof(SpLocation));
     profile->frames = g_array_new(FALSE, FALSE, sizeof(SpFrame));
     profile->stacks = g_array_new(FALSE, FALSE, sizeof(SpStack));
-    profile->tallies = g_array_new(FALSE, FALSE, sizeof(SpTally));
+    profile->spots = g_array_new(FALSE, FALSE, sizeof(SpTally));
     profile->warnings = g_ptr_array_new();
     profile->index = index_new();
 
@@ -130,7 +130,7 @@ void sp_profile_free(SpProfile *profile)
         return;
     GArray *tables[] = {profile->processes,    profile->threads, profile->regions,
                         profile->region_paths, profile->modules, profile->locations,
-                        profile->frames,       profile->stacks,  profile->tallies};
+                        profile->frames,       profile->stacks,  profile->spots};
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_ptr_array_unref(profile->warnings);
@@ -246,26 +246,20 @@ SpProcess *sp_profile_add_process(SpProfile *profile, const char *path, int rank
     return sp_profile_edit_process(profile, profile->processes->len - 1);
 }
 
-static Key key_of_tally(const SpTally *tally)
+static Key key_of_spot(const SpTally *tally)
 {
-    return (Key){(guint64)tally->thread << 32 | tally->region_path,
-                 (guint64)tally->flags << 32 | tally->stack};
+    return (Key){tally->region_path, (guint64)tally->flags << 32 | tally->stack};
 }
 
-void sp_profile_add_tally(SpProfile *profile, const SpTally *tally)
+guint32 sp_profile_intern_spot(SpProfile *profile, const SpTally *tally)
 {
-    SpProfileIndex *index = profile->index;
-    for (guint32 i = index->indexed_tallies; i < profile->tallies->len; i++)
-        remember(profile, index->tallies, key_of_tally(sp_profile_tally(profile, i)), i);
+    const SpTally entry = {SP_NONE, tally->region_path, tally->stack, tally->flags, 0, 0, 0};
+    return intern(profile, profile->index->spots, key_of_spot(tally), profile->spots, &entry);
+}
 
-    const SpTally empty = {tally->thread, tally->region_path, tally->stack, tally->flags, 0, 0, 0};
-    guint32 at = intern(profile, index->tallies, key_of_tally(tally), profile->tallies, &empty);
-    index->indexed_tallies = profile->tallies->len;
-
-    SpTally *sum = &g_array_index(profile->tallies, SpTally, at);
-    sum->count += tally->count;
-    sum->weight += tally->weight;
-    sum->weight_squares += tally->weight_squares;
+guint32 sp_profile_find_spot(const SpProfile *profile, const SpTally *sample)
+{
+    return find(profile->index->spots, key_of_spot(sample));
 }
 
 /* Neighbouring frames mostly share their texts, and comparing is cheaper than hashing. */

@@ -1,9 +1,9 @@
 /* The one in-memory model. Readers fill it, the symbolizer adds frames, and everything else reads
  * it const and knows nothing of input formats.
  *
- * Tables refer to each other by index. Samples are held as tallies. Single calls and single samples
- * can outgrow memory, so they are streamed from the input on demand (visit.h). All text is valid
- * UTF-8, except paths that must be opened, and may hold any control character. */
+ * Tables refer to each other by index. Samples are held as tallies (tallies.h). Single calls and
+ * single samples can outgrow memory, so they are streamed from the input on demand (visit.h). All
+ * text is valid UTF-8, except paths that must be opened, and may hold any control character. */
 #ifndef SP_PROFILE_PROFILE_H
 #define SP_PROFILE_PROFILE_H
 
@@ -74,6 +74,11 @@ typedef struct {
 } SpTally;
 
 typedef struct {
+    guint8 *bytes;
+    gsize size, count;
+} SpPackedTallies;
+
+typedef struct {
     guint32 process;
     guint32 number;   /* within its process; 0 made the context */
     gint64 tid;       /* 0 if unknown */
@@ -125,6 +130,7 @@ typedef struct {
     bool has_stacks, has_sample_times; /* false for a plain .sps */
     struct sp_status_chunk status;     /* as far as the input tells */
     guint64 lost_samples;
+    SpPackedTallies tallies;
     GArray *totals;       /* SpTotals, if the input has them */
     GArray *open_calls;   /* SpOpenCall, outermost first: open at death, or now if it runs */
     GArray *counts;       /* SpCount */
@@ -145,7 +151,7 @@ typedef struct {
     GArray *locations;    /* SpLocation */
     GArray *frames;       /* SpFrame */
     GArray *stacks;       /* SpStack */
-    GArray *tallies;      /* SpTally */
+    GArray *spots;        /* SpTally, summed over all threads: their `thread` is SP_NONE */
     GPtrArray *warnings;  /* sentences for the user, each naming its file and cause */
     SpProfileIndex *index;
 } SpProfile;
@@ -163,7 +169,15 @@ SP_PROFILE_ACCESSOR(SpModule, module, modules)
 SP_PROFILE_ACCESSOR(SpLocation, location, locations)
 SP_PROFILE_ACCESSOR(SpFrame, frame, frames)
 SP_PROFILE_ACCESSOR(SpStack, stack, stacks)
-SP_PROFILE_ACCESSOR(SpTally, tally, tallies)
+SP_PROFILE_ACCESSOR(SpTally, spot, spots)
+
+static inline bool sp_profile_has_samples(const SpProfile *profile)
+{
+    return profile->spots->len > 0;
+}
+
+/* The spot of a sample, or SP_NONE. Several threads may look up at once. */
+guint32 sp_profile_find_spot(const SpProfile *profile, const SpTally *sample);
 
 /* The process after the last one that has this one's rank. */
 static inline guint32 sp_profile_next_rank(const SpProfile *profile, guint32 process)
@@ -203,7 +217,6 @@ guint32 sp_profile_intern_stack(SpProfile *profile, guint32 caller, guint32 loca
 guint32 sp_profile_intern_thread(SpProfile *profile, guint32 process, guint32 number);
 /* A process with empty texts and tables, valid until the next one is added. */
 SpProcess *sp_profile_add_process(SpProfile *profile, const char *path, int rank);
-void sp_profile_add_tally(SpProfile *profile, const SpTally *tally);
 void sp_profile_set_frames(SpProfile *profile, guint32 location, const SpFrame *frames,
                            guint count);
 /* A warning that is there already is not repeated. */

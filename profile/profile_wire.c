@@ -62,7 +62,7 @@ static guint64 number_of_kind(const SpInput *input)
     return number;
 }
 
-SP_WIRE_KNOWS(SpInput, 32);
+SP_WIRE_KNOWS(SpInput, 24);
 static void wire_input(SpWire *wire, SpProcess *process, const SpInput *previous)
 {
     const SpInputKind *kind = sp_input_kinds[sp_wire_number(wire, number_of_kind(process->input))];
@@ -71,7 +71,6 @@ static void wire_input(SpWire *wire, SpProcess *process, const SpInput *previous
     kind->wire(wire, process, previous && previous->kind == kind ? previous : NULL);
     sp_wire_array(wire, process->input->regions);
     sp_wire_array(wire, process->input->modules);
-    SP_WIRE(wire, process->input->first_tally);
 }
 
 SP_WIRE_KNOWS(SpTasks, 48);
@@ -89,7 +88,7 @@ static void wire_tasks(SpWire *wire, SpProcess *process)
 SP_WIRE_KNOWS(SpTotals, 48);
 SP_WIRE_KNOWS(SpCount, 64);
 SP_WIRE_KNOWS(SpGrouped, 24);
-SP_WIRE_KNOWS(SpProcess, 144 + sizeof(struct sp_status_chunk));
+SP_WIRE_KNOWS(SpProcess, 168 + sizeof(struct sp_status_chunk));
 static void wire_process(SpWire *wire, SpProfile *profile, guint32 index)
 {
     SpProcess *process = sp_wire_receives(wire) ? sp_profile_add_process(profile, "", 0)
@@ -100,6 +99,9 @@ static void wire_process(SpWire *wire, SpProfile *profile, guint32 index)
     wire_interned(wire, profile, &process->label);
     wire_interned(wire, profile, &process->host);
     wire_interned(wire, profile, &process->command);
+    if (sp_wire_receives(wire))
+        process->tallies.bytes = g_malloc(process->tallies.size);
+    sp_wire_bytes(wire, process->tallies.bytes, process->tallies.size);
     sp_wire_array(wire, process->totals = own.totals);
     sp_wire_array(wire, process->open_calls = own.open_calls);
     wire_table(wire, profile, process->counts = own.counts,
@@ -141,7 +143,7 @@ void sp_wire_profile(SpWire *wire, SpProfile *profile)
                offsetof(SpModule, build_id));
     sp_wire_array(wire, profile->region_paths);
     sp_wire_array(wire, profile->stacks);
-    sp_wire_array(wire, profile->tallies);
+    sp_wire_array(wire, profile->spots);
     sp_wire_frames(wire, profile);
     wire_pairs(wire, profile->index->sources, store_source, profile);
 }

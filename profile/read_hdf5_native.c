@@ -2,12 +2,15 @@
 #include "profile/hdf5_native.h"
 #include "profile/hdf5_tasks.h"
 #include "profile/read_hdf5.h"
+#include "profile/tallies.h"
 
 typedef struct {
     SpH5Reading *reading;
     SpProfile *into;
     GArray *maps[SP_NATIVE_TABLE_COUNT]; /* guint32: from the rows read so far to the profile's */
     GArray *frames;                      /* SpFrame */
+    GArray *tallies;                     /* of `tallied_process`, until they are stored */
+    guint32 tallied_process;
 } Native;
 
 /* Adds a row to the profile, and returns its index there or SP_NONE. */
@@ -38,6 +41,7 @@ static guint32 add_process(Native *native, void *row)
     SpProcess *process = sp_profile_edit_process(native->into, index), fresh = *process;
     *process = stored->process;
     process->path = fresh.path;
+    process->tallies = fresh.tallies;
     process->totals = fresh.totals;
     process->open_calls = fresh.open_calls;
     process->counts = fresh.counts;
@@ -180,24 +184,31 @@ static guint32 add_stack(Native *native, void *row)
                : SP_ROOT;
 }
 
+static void store_tallies(Native *native)
+{
+    sp_profile_store_tallies(native->into, (const SpTally *)native->tallies->data,
+                             native->tallies->len);
+    g_array_set_size(native->tallies, 0);
+}
+
 /* Tallies keep their order, since single samples refer to them by it. */
 static guint32 add_tally(Native *native, void *row)
 {
     SpTally *tally = row;
-    GArray *tallies = native->into->tallies;
     if (!renumber(native, SP_NATIVE_THREADS, &tally->thread) ||
         !renumber(native, SP_NATIVE_REGION_PATHS, &tally->region_path) ||
         !renumber(native, SP_NATIVE_STACKS, &tally->stack))
         return SP_NONE;
-    guint32 process = sp_profile_thread(native->into, tally->thread)->process;
-    SpH5Input *input = sp_h5_input_of(sp_profile_process(native->into, process));
-    if (!input->tally_count)
-        input->base.first_tally = tallies->len;
-    if (input->base.first_tally + input->tally_count++ != tallies->len || tally->stack == SP_ROOT ||
-        !tally->count || !(tally->weight_squares >= 0))
+    guint32 index = sp_profile_thread(native->into, tally->thread)->process;
+    const SpProcess *process = sp_profile_process(native->into, index);
+    if (index != native->tallied_process)
+        store_tallies(native);
+    native->tallied_process = index;
+    if (process->tallies.count || tally->stack == SP_ROOT || !tally->count ||
+        !(tally->weight_squares >= 0))
         damaged(native, SP_NATIVE_TALLIES);
-    input->tallied_samples += tally->count;
-    g_array_append_vals(tallies, tally, 1);
+    sp_h5_input_of(process)->tallied_samples += tally->count;
+    g_array_append_vals(native->tallies, tally, 1);
     return SP_NONE;
 }
 
@@ -220,7 +231,8 @@ static void read_table(Native *native, SpNativeTable which, AddFunc add)
                         g_array_set_size(rows, 0));
         for (guint i = 0; i < rows->len && !file->failed; i++) {
             guint32 index = add(native, rows->data + i * table->row_size);
-            g_array_append_val(native->maps[which], index);
+            if (which != SP_NATIVE_TALLIES) /* they are many, and no table refers to them */
+                g_array_append_val(native->maps[which], index);
         }
     }
 }
@@ -263,7 +275,9 @@ void sp_h5_read_native(SpH5Reading *reading)
         return;
     }
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(SpFrame));
-    Native native = {.reading = reading, .into = reading->into, .frames = frames};
+    g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(SpTally));
+    Native native = {
+        .reading = reading, .into = reading->into, .frames = frames, .tallies = tallies};
     for (SpNativeTable table = 0; table < SP_NATIVE_TABLE_COUNT; table++) {
         bool of_samples = table >= SP_NATIVE_REGION_PATHS && table <= SP_NATIVE_TALLIES;
         native.maps[table] = table == SP_NATIVE_PROCESSES
@@ -274,6 +288,7 @@ void sp_h5_read_native(SpH5Reading *reading)
     }
     for (SpNativeTable table = 0; table < SP_NATIVE_TABLE_COUNT; table++)
         g_array_unref(native.maps[table]);
+    store_tallies(&native);
     check_sample_counts(reading);
     sp_h5_read_tasks(reading);
 }

@@ -4,6 +4,7 @@
 #include "profile/journal_counts.h"
 #include "profile/journal_input.h"
 #include "profile/readers.h"
+#include "profile/tallies.h"
 #include "profile/tasks.h"
 
 typedef struct {
@@ -199,6 +200,7 @@ static int read_snapshot(Reading *reading, SpSnapshot *snapshot)
         const SpSampleSink sink = {reading->profile, reading->profile, reading->process,
                                    tally_sample, reading};
         code = sp_journal_pass_samples(&snapshot->bytes, &sink);
+        sp_profile_pack_tallies(reading->profile);
     }
     take_process(reading, snapshot, end < size);
     if (end < size)

@@ -2,6 +2,7 @@
 #include "format/output.h"
 #include "profile/file.h"
 #include "profile/readers.h"
+#include "profile/tallies.h"
 
 #include <elf.h>
 #include <unistd.h>
@@ -147,6 +148,7 @@ static void read_records(Reading *reading, guint64 count)
     for (gsize i = 0; i < 1 << CACHE_BITS; i++)
         if (cache[i].count)
             add_samples(reading, &cache[i].record, cache[i].count);
+    sp_profile_pack_tallies(reading->profile);
 }
 
 static guint32 process_of_rank(SpProfile *profile, const char *path, int rank)

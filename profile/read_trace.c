@@ -71,7 +71,7 @@ static Trace *add_trace(SpProcess *process)
     return trace;
 }
 
-SP_WIRE_KNOWS(Trace, 88);
+SP_WIRE_KNOWS(Trace, 80);
 static void wire_trace(SpWire *wire, SpProcess *process, G_GNUC_UNUSED const SpInput *previous)
 {
     Trace *trace = sp_wire_receives(wire) ? add_trace(process) : (Trace *)process->input;

@@ -89,9 +89,8 @@ static json_t *call_paths_json(const SpLinesReport *report, const SpRegionLines 
     return array;
 }
 
-static json_t *ranks_json(const SpLinesReport *report, const SpLine *line)
+static json_t *ranks_json(const SpLinesReport *report, SpRankSpread spread)
 {
-    SpRankSpread spread = sp_line_rank_spread(report->lines, line);
     json_t *object = json_object(), *outliers = json_array();
     set_seconds(report, object, "min_seconds", (double)spread.min.weight);
     set_seconds(report, object, "mean_seconds", spread.mean);
@@ -114,7 +113,7 @@ static json_t *thread_json(const SpProfile *profile, guint32 index)
 }
 
 static json_t *line_json(const SpLinesReport *report, const SpRegionLines *region,
-                         const SpLine *line)
+                         const SpLine *line, const SpRankSpread *spread)
 {
     bool is_thread = line->thread != SP_NONE;
     json_t *object = is_thread ? thread_json(report->lines->profile, line->thread)
@@ -136,8 +135,8 @@ static json_t *line_json(const SpLinesReport *report, const SpRegionLines *regio
         json_object_set_new(object, "called_from", own_callers_json(report, region, line));
     if (report->call_paths)
         json_object_set_new(object, "callers", call_paths_json(report, region, line));
-    if (report->lines->ranks->len > 1)
-        json_object_set_new(object, "ranks", ranks_json(report, line));
+    if (spread)
+        json_object_set_new(object, "ranks", ranks_json(report, *spread));
     return object;
 }
 
@@ -146,14 +145,18 @@ static void set_wall_time(json_t *object, const SpSums *sums)
     set_number(object, "wall_seconds", sums ? (double)sums->exclusive_ns / 1e9 : NAN);
 }
 
-static json_t *region_json(const SpLinesReport *report, const SpRegionLines *region)
+static json_t *region_json(const SpLinesReport *report, const SpRegionLines *region,
+                           GHashTable *spreads)
 {
     json_t *object = json_pack("{so}", "name", sp_json_text(region->name)), *lines = json_array();
     set_times(report, object, &region->sampled);
     set_wall_time(object, sp_lines_wall_time(report, region->region));
     set_number(object, "share", sp_share(region->sampled.weight, &report->lines->total).share);
-    for (guint i = 0; i < sp_lines_shown(report->top, region->lines->len); i++)
-        json_array_append_new(lines, line_json(report, region, sp_region_line(region, i)));
+    for (guint i = 0; i < sp_lines_shown(report->top, region->lines->len); i++) {
+        const SpLine *line = sp_region_line(region, i);
+        json_array_append_new(lines,
+                              line_json(report, region, line, g_hash_table_lookup(spreads, line)));
+    }
     json_object_set_new(object, "lines", lines);
     return object;
 }
@@ -174,9 +177,11 @@ static json_t *unsampled_json(const SpLinesReport *report)
 
 json_t *sp_lines_json(const SpLinesReport *report)
 {
+    g_autoptr(GHashTable) spreads = sp_lines_rank_spreads(report->lines, report->top);
     json_t *regions = json_array(), *quality = sp_quality_json(report->quality);
     for (guint i = 0; i < report->lines->regions->len; i++)
-        json_array_append_new(regions, region_json(report, sp_lines_region(report->lines, i)));
+        json_array_append_new(regions,
+                              region_json(report, sp_lines_region(report->lines, i), spreads));
     if (report->sources) {
         g_autoptr(json_t) warnings = sp_json_texts(sp_sources_warnings(report->sources));
         json_array_extend(json_object_get(quality, "warnings"), warnings);

@@ -25,6 +25,7 @@ typedef struct {
     bool wide;
     guint bar_width;
     const SpRegionLines *region;
+    GHashTable *spreads;
 } Page;
 
 static SpTable *table_new(const Page *page)
@@ -218,9 +219,8 @@ static SpQuantity amount(const Page *page, const SpLine *line, double weight)
     return sp_count((guint64)llround(weight * fraction(line->self.count, line->self.weight)));
 }
 
-static void add_ranks(const Page *page, const SpLine *line)
+static void add_ranks(const Page *page, const SpLine *line, SpRankSpread spread)
 {
-    SpRankSpread spread = sp_line_rank_spread(page->report->lines, line);
     add_note(page, SP_STYLE_DIM, "%s: min %s, mean %s, max %s (rank %d)",
              page->report->quality->measured ? "ranks" : "samples a rank",
              amount(page, line, (double)spread.min.weight).text,
@@ -249,8 +249,9 @@ static void add_details(const Page *page, const SpLine *line)
         add_note(page, SP_STYLE_DIM, "%.0f%% of it waiting", 100 * waiting);
     if (page->by == SP_BY_THREAD)
         return;
-    if (page->report->lines->ranks->len > 1)
-        add_ranks(page, line);
+    const SpRankSpread *spread = g_hash_table_lookup(page->spreads, line);
+    if (spread)
+        add_ranks(page, line, *spread);
     if (page->report->call_paths)
         add_call_paths(page, line);
     else
@@ -341,7 +342,7 @@ static void print_strays(guint64 count, const SpTerminal *terminal)
 static Page page_for(const SpLinesReport *report, SpShortFiles *files, const SpTerminal *terminal)
 {
     const SpLines *lines = report->lines;
-    Page page = {report, lines->profile, lines->options.by, files, NULL, false, 0, NULL};
+    Page page = {report, lines->profile, lines->options.by, files, NULL, false, 0, NULL, NULL};
     page.wide = !terminal->width || terminal->width >= WIDE;
     page.bar_width = page.wide ? 10 : 5;
     page.table = table_new(&page);
@@ -365,6 +366,7 @@ void sp_lines_print(const SpLinesReport *report, const SpTerminal *terminal)
     g_autoptr(SpShortFiles) files = sp_short_files_new(lines->profile);
     Page page = page_for(report, files, terminal);
     g_autoptr(SpTable) table = page.table;
+    g_autoptr(GHashTable) spreads = page.spreads = sp_lines_rank_spreads(lines, report->top);
     guint64 strays = 0;
     for (guint i = 0; i < lines->regions->len; i++) {
         page.region = sp_lines_region(lines, i);

@@ -118,7 +118,7 @@ static void explain_nothing(const SpLines *lines, const SpListingOptions *option
     const char *kind = options->function ? "function" : "file";
     if (!lines->regions->len)
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED, "there is no sample to annotate%s",
-                    lines->profile->tallies->len ? " that passes the filters" : "");
+                    sp_profile_has_samples(lines->profile) ? " that passes the filters" : "");
     else if (name)
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
                     "no sampled line is in a %s '%s'; 'native-lines --by %s' lists them", kind,

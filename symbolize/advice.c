@@ -9,8 +9,8 @@
 double *sp_shares_without_lines_new(const SpProfile *profile)
 {
     double *shares = g_new0(double, profile->modules->len), total = 0;
-    for (guint i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
+    for (guint i = 0; i < profile->spots->len; i++) {
+        const SpTally *tally = sp_profile_spot(profile, i);
         guint32 leaf = sp_profile_stack(profile, tally->stack)->location;
         total += (double)tally->weight;
         if (leaf == SP_NONE)

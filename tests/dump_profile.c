@@ -4,6 +4,7 @@
  *   dump_profile ranks A B PATH...    the same, of the ranks A to B
  *   dump_profile each PATH...         one profile from each path */
 #include "profile/load.h"
+#include "profile/tallies.h"
 #include "profile/visit.h"
 
 #include <jansson.h>
@@ -103,11 +104,8 @@ static void add_tables(const SpProfile *profile, guint32 index, json_t *into)
             json_array_append_new(threads, json_pack("[IIs]", (json_int_t)thread->number,
                                                      (json_int_t)thread->tid, thread->name));
     }
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
-        if (sp_profile_thread(profile, tally->thread)->process == index)
-            json_array_append_new(tallies, dump_tally(profile, tally));
-    }
+    for (SpTallyReader all = sp_tallies_of(profile, index, index + 1); sp_tallies_next(&all);)
+        json_array_append_new(tallies, dump_tally(profile, &all.tally));
     json_object_update_new(into, json_pack("{sosososo}", "open", open, "totals", totals, "threads",
                                            threads, "tallies", tallies));
 }

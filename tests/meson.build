@@ -5,6 +5,7 @@ foreach name : [
   'gate',
   'counters',
   'instructions',
+  'tallies',
   'text',
   'timings',
   'utf8',

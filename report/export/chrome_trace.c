@@ -170,7 +170,7 @@ static bool write_process(Writer *writer, guint32 index, GError **error)
         return false;
     if (!write_workers(writer, error))
         return false;
-    return profile->tallies->len == 0 ||
+    return !sp_profile_has_samples(profile) ||
            sp_profile_visit_samples(profile, index, on_sample, writer, error);
 }
 

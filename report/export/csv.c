@@ -58,7 +58,7 @@ static bool write_lines(const SpExport *export, const void *data G_GNUC_UNUSED, 
 static bool write_csv(const SpExport *export, GError **error)
 {
     const SpProfile *profile = export->run->profile;
-    bool sampled = profile->tallies->len > 0;
+    bool sampled = sp_profile_has_samples(profile);
     g_autoptr(SpTimings) timings = sp_export_timings(export, error);
     if (!timings)
         return false;

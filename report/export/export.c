@@ -100,15 +100,13 @@ bool sp_export_trees(const SpExport *export, const char *stem, const char *exten
                     "all ranks", error))
         return false;
 
-    g_autoptr(SpRankFlames) flames = sp_rank_flames_new(profile, filter);
     guint32 count = detailed_count(export);
     for (guint32 p = 0; p < count; p = sp_profile_next_rank(profile, p)) {
         int rank = sp_profile_process(profile, p)->rank;
         g_autofree char *ending = g_strdup_printf("_rank%d%s", rank, extension);
         g_autofree char *ranks = g_strdup_printf("rank %d", rank);
         if (!write_tree(export, stem, ending, write,
-                        sp_rank_flames_build(flames, p, sp_profile_next_rank(profile, p), error),
-                        ranks, error))
+                        sp_flame_new_of_rank(profile, filter, p, error), ranks, error))
             return false;
         export->progress("exporting", p + 1, count);
     }

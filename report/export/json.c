@@ -170,7 +170,7 @@ static bool write_file(const SpExport *export, const void *data, FILE *out, GErr
     sp_json_put_value(json, "event_data_available", json_true());
     sp_json_put_value(json, "metadata", metadata_new(export->run));
     bool done = write_regions(export, &writer, timings->by_rank, error);
-    if (done && profile->tallies->len > 0)
+    if (done && sp_profile_has_samples(profile))
         sp_json_put_value(json, "samples", samples_new(export->run, timings));
     sp_json_close(json, '}');
     if (stream != out)

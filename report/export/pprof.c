@@ -1,6 +1,7 @@
 #include "report/export/pprof.h"
 
 #include "profile/sampled_event.h"
+#include "profile/tallies.h"
 #include "report/export/export.h"
 #include "report/export/protobuf.h"
 #include "report/gzip.h"
@@ -179,8 +180,8 @@ static void put_samples(Writer *writer, const SpFilter *filter)
     guint64 truncated = (guint64)profile->locations->len + 1;
     put_named_location(writer, truncated, SP_FLAME_TRUNCATED_NAME, SP_UNKNOWN, 0);
 
-    for (guint32 i = 0; i < profile->tallies->len; i++) {
-        const SpTally *tally = sp_profile_tally(profile, i);
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+        const SpTally *tally = &all.tally;
         if (!sp_filter_keeps_tally(filter, tally))
             continue;
         for (guint32 s = tally->stack; s != SP_ROOT; s = sp_profile_stack(profile, s)->caller)
@@ -218,11 +219,9 @@ static bool put_regions(Writer *writer, const SpFilter *filter, GError **error)
                            region->source_file ? region->source_file : SP_UNKNOWN,
                            (guint32)MAX(region->source_line, 0));
     }
-    g_autoptr(SpRankFlames) flames = sp_rank_flames_new(profile, filter);
     for (guint32 p = 0; p < profile->processes->len; p = sp_profile_next_rank(profile, p)) {
         int rank = sp_profile_process(profile, p)->rank;
-        g_autoptr(SpFlame) flame =
-            sp_rank_flames_build(flames, p, sp_profile_next_rank(profile, p), error);
+        g_autoptr(SpFlame) flame = sp_flame_new_of_rank(profile, filter, p, error);
         if (!flame)
             return false;
         put_region_tree(writer, flame, rank);
@@ -261,7 +260,7 @@ bool sp_pprof_write(const SpProfile *profile, const SpFilter *filter, FILE *out,
     string_index(&writer, "");
     add_run_fields(&writer);
     bool done = true;
-    if (profile->tallies->len > 0)
+    if (sp_profile_has_samples(profile))
         put_samples(&writer, filter);
     else
         done = put_regions(&writer, filter, error);
@@ -277,7 +276,7 @@ static bool write_file(const SpExport *export, const void *data G_GNUC_UNUSED, F
 
 static bool write_pprof(const SpExport *export, GError **error)
 {
-    if (export->run->profile->tallies->len == 0)
+    if (!sp_profile_has_samples(export->run->profile))
         sp_export_warn_of_dropped(export);
     return sp_export_file(export, "profile", ".pb.gz", write_file, NULL, error);
 }

@@ -207,7 +207,7 @@ static bool write_stats(const SpExport *export, const void *tree, FILE *out,
 static bool write_prof(const SpExport *export, GError **error)
 {
     const char *event = sp_profile_sampled_event(export->run->profile);
-    if (event && export->run->profile->tallies->len) {
+    if (event && sp_profile_has_samples(export->run->profile)) {
         g_set_error(error, SP_ERROR, SP_ERROR_FAILED,
                     "%s: the samples are of %s, and a .prof file holds only seconds; --no-samples "
                     "exports the time of the regions",

@@ -243,7 +243,7 @@ static bool write_file(const SpExport *export, const void *data G_GNUC_UNUSED, F
     sp_json_put_text(json, "name", export->run->label);
     sp_json_put_integer(json, "activeProfileIndex", 0);
     sp_json_open(json, "profiles", '[');
-    if (profile->tallies->len > 0 && !write_sum(&writer, frames, error))
+    if (sp_profile_has_samples(profile) && !write_sum(&writer, frames, error))
         return false;
     if (!write_calls(export, &writer, error))
         return false;

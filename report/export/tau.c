@@ -1,5 +1,6 @@
 /* TAU's profile.<node>.<context>.<thread> files, for pprof, ParaProf and Hatchet. */
 #include "profile/sampled_event.h"
+#include "profile/tallies.h"
 #include "report/export/export.h"
 #include "report/export/tau_tree.h"
 
@@ -93,21 +94,18 @@ static bool write_thread(const SpExport *export G_GNUC_UNUSED, const void *data,
     return true;
 }
 
-/* The indices of the rows of each process, in `table`, which is the threads or the tallies. */
-static GPtrArray *sort_by_process(const SpProfile *profile, const GArray *table)
+/* The indices of the threads of each process. */
+static GPtrArray *threads_by_process(const SpProfile *profile)
 {
     GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     while (lists->len < profile->processes->len)
         g_ptr_array_add(lists, g_array_new(FALSE, FALSE, sizeof(guint32)));
-    for (guint32 i = 0; i < table->len; i++) {
-        guint32 thread = table == profile->tallies ? sp_profile_tally(profile, i)->thread : i;
-        g_array_append_val(lists->pdata[sp_profile_thread(profile, thread)->process], i);
-    }
+    for (guint32 i = 0; i < profile->threads->len; i++)
+        g_array_append_val(lists->pdata[sp_profile_thread(profile, i)->process], i);
     return lists;
 }
 
-static bool build_tree(const SpExport *export, SpTauTree *tree, guint32 index,
-                       const GArray *tallies, GError **error)
+static bool build_tree(const SpExport *export, SpTauTree *tree, guint32 index, GError **error)
 {
     const SpProcess *process = sp_profile_process(tree->profile, index);
     const char *counter = export->options.counter;
@@ -120,13 +118,13 @@ static bool build_tree(const SpExport *export, SpTauTree *tree, guint32 index,
     if (process->has_calls && !sp_tau_tree_add_calls(tree, index, error))
         return false;
     const char *event = sp_process_sampled_event(process);
-    if (event && tallies->len)
+    if (event && process->tallies.count)
         sp_warnings_add(export->warnings,
                         "%s: the samples are of %s, not of time, and are left out",
                         export->run->label, event);
-    for (guint i = 0; !event && i < tallies->len; i++)
-        sp_tau_tree_add_tally(tree,
-                              sp_profile_tally(tree->profile, g_array_index(tallies, guint32, i)));
+    SpTallyReader all = sp_tallies_of(tree->profile, index, index + 1);
+    while (!event && sp_tallies_next(&all))
+        sp_tau_tree_add_tally(tree, &all.tally);
     return true;
 }
 
@@ -168,15 +166,14 @@ static void warn_of_strangers(const SpExport *export, guint written)
 static bool write_run(const SpExport *export, GError **error)
 {
     const SpProfile *profile = export->run->profile;
-    g_autoptr(GPtrArray) threads = sort_by_process(profile, profile->threads);
-    g_autoptr(GPtrArray) tallies = sort_by_process(profile, profile->tallies);
+    g_autoptr(GPtrArray) threads = threads_by_process(profile);
     g_auto(SpTauTree) tree;
     sp_tau_tree_init(&tree, profile, export->run->filter);
     for (guint32 p = 0, context = 0; p < profile->processes->len; p++) {
         bool same_rank =
             p && sp_profile_process(profile, p - 1)->rank == sp_profile_process(profile, p)->rank;
         context = same_rank ? context + 1 : 0;
-        if (!build_tree(export, &tree, p, tallies->pdata[p], error) ||
+        if (!build_tree(export, &tree, p, error) ||
             !write_process(export, &tree, context, threads->pdata[p], error))
             return false;
         export->progress("exporting", p + 1, profile->processes->len);

@@ -44,13 +44,13 @@ static void collect_calls(Map *map)
 static void collect_samples(Map *map)
 {
     const SpProfile *profile = map->report->profile;
-    for (guint32 t = 0; t < profile->tallies->len; t++) {
-        const SpTally *tally = sp_profile_tally(profile, t);
+    g_autoptr(GArray) sums = sp_filter_thread_sums(map->report->options->filter, profile);
+    for (guint i = 0; i < sums->len; i++) {
+        const SpTally *tally = &g_array_index(sums, SpTally, i);
         guint32 region = sp_profile_region_path(profile, tally->region_path)->region;
         Part part = {member_of_thread(map, tally->thread), MIN(region, profile->regions->len),
                      (double)tally->weight};
-        if (sp_filter_keeps_tally(map->report->options->filter, tally))
-            g_array_append_val(map->parts, part);
+        g_array_append_val(map->parts, part);
     }
 }
 

@@ -16,8 +16,7 @@ typedef struct {
 
 typedef struct {
     const SpHtmlReport *report;
-    GHashTable *tallies; /* one for each region path and stack, which decide a sample's entries */
-    const guint32 *in_region, *in_all;
+    const guint32 *in_region, *in_all; /* by spot */
     bool of_event;
     Cell **rows; /* by entry, then by slice; NULL until it is sampled */
     gsize row_count, slice_count;
@@ -30,22 +29,10 @@ typedef struct {
     Slicer *slicer;
     guint32 process, count;
     struct {
-        guint32 tally, slice;
+        guint32 spot, slice;
         guint64 ns;
     } samples[BATCH];
 } Batch;
-
-static guint hash_site(gconstpointer tally)
-{
-    const SpTally *site = tally;
-    return site->stack * 31 + site->region_path;
-}
-
-static gboolean same_site(gconstpointer left, gconstpointer right)
-{
-    const SpTally *a = left, *b = right;
-    return a->stack == b->stack && a->region_path == b->region_path;
-}
 
 /* One, two or five times a power of ten, so that ranges have round ends. */
 static gint64 round_width(gint64 span_ns)
@@ -73,12 +60,12 @@ static void flush(Batch *batch)
     Slicer *slicer = batch->slicer;
     g_mutex_lock(&slicer->lock);
     for (guint32 i = 0; i < batch->count; i++) {
-        guint32 tally = batch->samples[i].tally, slice = batch->samples[i].slice;
+        guint32 spot = batch->samples[i].spot, slice = batch->samples[i].slice;
         /* Cells are rounded to microseconds, so an event counts as one. Only shares are shown. */
         guint64 ns = batch->samples[i].ns * (slicer->of_event ? (guint64)SP_MICROSECOND : 1);
         const Cell one = {1, ns, (SpSquares)ns * ns};
-        add_to_cell(slicer, slicer->in_region[tally], slice, one);
-        add_to_cell(slicer, slicer->in_all[tally], slice, one);
+        add_to_cell(slicer, slicer->in_region[spot], slice, one);
+        add_to_cell(slicer, slicer->in_all[spot], slice, one);
     }
     g_mutex_unlock(&slicer->lock);
     batch->count = 0;
@@ -88,13 +75,13 @@ static void add_sample(void *user, gint64 time_ns, const SpTally *sample)
 {
     Batch *batch = user;
     const Slicer *slicer = batch->slicer;
-    gpointer tally;
-    if (!sp_filter_keeps_thread(slicer->report->options->filter, sample->thread) ||
-        !g_hash_table_lookup_extended(slicer->tallies, sample, NULL, &tally))
+    guint32 spot = sp_profile_find_spot(slicer->report->profile, sample);
+    if (spot == SP_NONE || slicer->in_region[spot] == SP_NONE ||
+        !sp_filter_keeps_thread(slicer->report->options->filter, sample->thread))
         return;
     gint64 slice = sp_clocks_time(slicer->report->timeline->clocks, batch->process, time_ns) /
                    slicer->slice_ns;
-    batch->samples[batch->count].tally = GPOINTER_TO_UINT(tally);
+    batch->samples[batch->count].spot = spot;
     batch->samples[batch->count].slice = (guint32)CLAMP(slice, 0, (gint64)slicer->slice_count - 1);
     batch->samples[batch->count].ns = sample->weight;
     if (++batch->count == BATCH)
@@ -213,17 +200,11 @@ static guint32 read_samples(SpHtmlReport *report, Slicer *slicer)
 void sp_html_add_slices(SpHtmlReport *report, json_t *section, const guint32 *in_region,
                         const guint32 *in_all)
 {
-    g_autoptr(GHashTable) tallies = g_hash_table_new(hash_site, same_site);
-    for (guint32 t = 0; t < report->profile->tallies->len; t++)
-        if (in_region[t] != SP_NONE)
-            g_hash_table_insert(tallies, (void *)sp_profile_tally(report->profile, t),
-                                GUINT_TO_POINTER(t));
     gsize row_count = json_array_size(json_object_get(section, "entries"));
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_set_size(rows, (gint)row_count);
     gint64 end_ns = report->timeline->to_ns, slice_ns = round_width(end_ns);
     Slicer slicer = {.report = report,
-                     .tallies = tallies,
                      .in_region = in_region,
                      .in_all = in_all,
                      .of_event = sp_profile_sampled_event(report->profile) != NULL,

@@ -148,8 +148,9 @@ void sp_plot_free(SpPlot *plot)
 
 static bool has_samples(const SpRun *run)
 {
-    for (guint32 i = 0; i < run->profile->tallies->len; i++) {
-        if (sp_filter_keeps_tally(run->filter, sp_profile_tally(run->profile, i)))
+    g_autoptr(GArray) spots = sp_filter_spots(run->filter, run->profile);
+    for (guint32 i = 0; i < spots->len; i++) {
+        if (sp_filter_keeps_tally(run->filter, &g_array_index(spots, SpTally, i)))
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "profile/tallies.h"
 #include "profile/tasks.h"
 
 #include <fcntl.h>
@@ -36,8 +37,8 @@ static void check_tables(const SpProfile *profile)
         const SpStack *stack = sp_profile_stack(profile, i);
         g_assert(stack->caller < i && stack->location < profile->locations->len);
     }
-    for (guint32 i = 0; i < profile->tallies->len; i++)
-        check_tally(profile, sp_profile_tally(profile, i));
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);)
+        check_tally(profile, &all.tally);
 }
 
 static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
@@ -91,9 +92,8 @@ static void check_visits(const SpProfile *profile)
         g_assert(g_str_has_suffix(sp_profile_process(profile, 0)->path, ".h5"));
         return;
     }
-    for (guint32 i = 0; i < profile->tallies->len; i++)
-        if (sp_profile_thread(profile, sp_profile_tally(profile, i)->thread)->process == 0)
-            check.samples -= sp_profile_tally(profile, i)->count;
+    for (SpTallyReader all = sp_tallies_of(profile, 0, 1); sp_tallies_next(&all);)
+        check.samples -= all.tally.count;
     g_assert(check.samples == 0 || !sp_profile_process(profile, 0)->has_sample_times);
 }
 
