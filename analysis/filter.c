@@ -132,7 +132,7 @@ GArray *sp_filter_spots(const SpFilter *filter, const SpProfile *profile)
         const SpTally empty = {SP_NONE, spot->region_path, spot->stack, spot->flags, 0, 0, 0};
         g_array_append_val(spots, empty);
     }
-    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next_weight(&all);) {
         if (filter->threads[all.tally.thread])
             sp_tally_add(&g_array_index(spots, SpTally, all.spot), &all.tally);
     }

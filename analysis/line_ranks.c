@@ -98,7 +98,7 @@ static void weigh_rank(void *user, guint first)
         return;
     for (guint32 p = first, end = sp_profile_next_rank(profile, first); p < end; p++) {
         gsize row = (gsize)lines->rank_index[p] * batch->count;
-        for (SpTallyReader all = sp_tallies_of(profile, p, p + 1); sp_tallies_next(&all);) {
+        for (SpTallyReader all = sp_tallies_of(profile, p, p + 1); sp_tallies_next_weight(&all);) {
             guint32 column = batch->column_of_spot[all.spot];
             if (column && sp_filter_keeps_thread(lines->options.filter, all.tally.thread))
                 batch->weights[row + column - 1] += all.tally.weight;

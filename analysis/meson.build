@@ -8,6 +8,7 @@ tool_sources += files(
   'figures.c',
   'filter.c',
   'flame.c',
+  'flame_builder.c',
   'instructions.c',
   'lanes.c',
   'line_callers.c',

@@ -1,6 +1,7 @@
 #include "analysis/quality.h"
 
 #include "analysis/units.h"
+#include "profile/parallel.h"
 #include "profile/sampled_event.h"
 #include "profile/tallies.h"
 
@@ -43,24 +44,46 @@ static bool has_stacks(const SpProcess *process)
     return process->has_stacks && process->status.engine != SP_ENGINE_PORTABLE;
 }
 
+typedef struct {
+    const SpProfile *profile;
+    SpSampled *sums;    /* by process */
+    guint64 *truncated; /* likewise */
+    bool *sampled;      /* by thread */
+} Counting;
+
+static void count_process(void *user, guint process)
+{
+    const Counting *counting = user;
+    SpSampled sum = {0};
+    guint64 truncated = 0;
+    guint32 thread = SP_NONE;
+    SpTallyReader all = sp_tallies_of(counting->profile, process, process + 1);
+    while (sp_tallies_next(&all)) {
+        sp_sampled_add(&sum, &all.tally);
+        truncated += all.tally.flags & SP_SAMPLE_TRUNCATED ? all.tally.count : 0;
+        if (all.tally.thread != thread)
+            counting->sampled[thread = all.tally.thread] = true;
+    }
+    counting->sums[process] = sum;
+    counting->truncated[process] = truncated;
+}
+
 /* The tallies of each process, summed. */
 static SpSampled *count_samples(SpQuality *quality, const SpProfile *profile)
 {
-    SpSampled *sums = g_new0(SpSampled, profile->processes->len + 1);
-    g_autofree bool *seen = g_new0(bool, profile->threads->len);
-    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
-        const SpTally *tally = &all.tally;
-        guint32 process = sp_profile_thread(profile, tally->thread)->process;
-        sp_sampled_add(&sums[process], tally);
-        quality->samples += tally->count;
-        quality->sampled_ns += (double)tally->weight;
-        if ((tally->flags & SP_SAMPLE_TRUNCATED) &&
-            has_stacks(sp_profile_process(profile, process)))
-            quality->truncated_stacks += tally->count;
-        quality->threads += !seen[tally->thread];
-        seen[tally->thread] = true;
+    guint32 count = profile->processes->len;
+    g_autofree guint64 *truncated = g_new0(guint64, count);
+    g_autofree bool *sampled = g_new0(bool, profile->threads->len);
+    Counting counting = {profile, g_new0(SpSampled, count + 1), truncated, sampled};
+    sp_parallel_for(count, count_process, &counting, NULL, NULL);
+    for (guint32 i = 0; i < count; i++) {
+        quality->samples += counting.sums[i].count;
+        quality->sampled_ns += (double)counting.sums[i].weight;
+        quality->truncated_stacks += has_stacks(sp_profile_process(profile, i)) ? truncated[i] : 0;
     }
-    return sums;
+    for (guint32 i = 0; i < profile->threads->len; i++)
+        quality->threads += sampled[i];
+    return counting.sums;
 }
 
 static void add_clock(SpQuality *quality, Survey *survey, const SpProcess *process,

@@ -206,12 +206,14 @@ static void find_sampled_threads(const SpTimelineBuilder *builder)
     /* A sample of an event says nothing of how long its thread was busy. */
     if (sp_profile_sampled_event(profile))
         return;
-    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
-        const SpTally *tally = &all.tally;
-        guint32 process = sp_profile_thread(profile, tally->thread)->process;
-        if (sp_profile_process(profile, process)->has_sample_times &&
-            sp_filter_keeps_tally(builder->options.filter, tally))
-            builder->threads[tally->thread].has_samples = true;
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next_weight(&all);) {
+        guint32 thread = all.tally.thread;
+        if (!builder->threads[thread].has_samples &&
+            sp_profile_process(profile, sp_profile_thread(profile, thread)->process)
+                ->has_sample_times &&
+            sp_filter_keeps_thread(builder->options.filter, thread) &&
+            sp_filter_keeps_tally(builder->options.filter, sp_profile_spot(profile, all.spot)))
+            builder->threads[thread].has_samples = true;
     }
 }
 

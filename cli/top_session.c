@@ -184,7 +184,7 @@ static void go_back(Top *top)
 static gint64 next_tid(const SpProfile *profile, gint64 after)
 {
     gint64 next = 0;
-    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next(&all);) {
+    for (SpTallyReader all = sp_all_tallies(profile); sp_tallies_next_weight(&all);) {
         gint64 tid = sp_profile_thread(profile, all.tally.thread)->tid;
         if (tid > after && (!next || tid < next))
             next = tid;

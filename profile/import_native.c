@@ -39,7 +39,7 @@ static void samples_init(Samples *samples, SpImportPlan *plan)
         samples->first_samples[i + 1] = samples->first_samples[i];
         if (!sp_profile_process(profile, i)->has_sample_times)
             continue;
-        for (SpTallyReader all = sp_tallies_of(profile, i, i + 1); sp_tallies_next(&all);)
+        for (SpTallyReader all = sp_tallies_of(profile, i, i + 1); sp_tallies_next_weight(&all);)
             samples->first_samples[i + 1] += all.tally.count;
     }
 }

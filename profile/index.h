@@ -9,6 +9,7 @@ struct SpProfileIndex {
     GStringChunk *texts;
     /* From a pair of numbers to a table's index. */
     GHashTable *regions, *region_paths, *modules, *locations, *stacks, *threads, *spots;
+    GArray *first_spots; /* by stack. Most have one spot, and only further ones are in `spots`. */
     GPtrArray *key_blocks;
     gsize key_count;
     SpTallySet *unpacked; /* NULL unless a reader is at work */

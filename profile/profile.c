@@ -83,6 +83,7 @@ static SpProfileIndex *index_new(void)
     index->stacks = lookup_new();
     index->threads = lookup_new();
     index->spots = lookup_new();
+    index->first_spots = g_array_new(FALSE, FALSE, sizeof(guint32));
     index->warnings = g_hash_table_new(NULL, NULL);
     index->sources = g_hash_table_new(g_str_hash, g_str_equal);
     return index;
@@ -96,6 +97,7 @@ static void index_free(SpProfileIndex *index)
     for (gsize i = 0; i < G_N_ELEMENTS(lookups); i++)
         g_hash_table_unref(lookups[i]);
     g_clear_pointer(&index->unpacked, sp_tally_set_free);
+    g_array_unref(index->first_spots);
     g_ptr_array_unref(index->key_blocks);
     g_string_chunk_free(index->texts);
     g_free(index);
@@ -251,15 +253,29 @@ static Key key_of_spot(const SpTally *tally)
     return (Key){tally->region_path, (guint64)tally->flags << 32 | tally->stack};
 }
 
-guint32 sp_profile_intern_spot(SpProfile *profile, const SpTally *tally)
-{
-    const SpTally entry = {SP_NONE, tally->region_path, tally->stack, tally->flags, 0, 0, 0};
-    return intern(profile, profile->index->spots, key_of_spot(tally), profile->spots, &entry);
-}
-
 guint32 sp_profile_find_spot(const SpProfile *profile, const SpTally *sample)
 {
-    return find(profile->index->spots, key_of_spot(sample));
+    guint32 first = sp_map_get(profile->index->first_spots, sample->stack);
+    if (first == SP_NONE)
+        return SP_NONE;
+    const SpTally *spot = sp_profile_spot(profile, first);
+    return spot->region_path == sample->region_path && spot->flags == sample->flags
+               ? first
+               : find(profile->index->spots, key_of_spot(sample));
+}
+
+guint32 sp_profile_intern_spot(SpProfile *profile, const SpTally *tally)
+{
+    guint32 spot = sp_profile_find_spot(profile, tally);
+    if (spot != SP_NONE)
+        return spot;
+    const SpTally entry = {SP_NONE, tally->region_path, tally->stack, tally->flags, 0, 0, 0};
+    spot = g_array_append_val(profile->spots, entry)->len - 1;
+    if (sp_map_get(profile->index->first_spots, tally->stack) == SP_NONE)
+        sp_map_set(profile->index->first_spots, tally->stack, spot);
+    else
+        remember(profile, profile->index->spots, key_of_spot(tally), spot);
+    return spot;
 }
 
 /* Neighbouring frames mostly share their texts, and comparing is cheaper than hashing. */

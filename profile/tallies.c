@@ -57,7 +57,7 @@ static bool find_more(SpTallyReader *reader)
     return reader->at != reader->end;
 }
 
-bool sp_tallies_next(SpTallyReader *reader)
+bool sp_tallies_next_weight(SpTallyReader *reader)
 {
     if (reader->at == reader->end && !find_more(reader))
         return false;
@@ -76,7 +76,14 @@ bool sp_tallies_next(SpTallyReader *reader)
     squares.bits += head & ODD_SQUARES ? unzigzag(take(&at)) : 0;
     tally->weight_squares = squares.value;
     reader->at = at;
+    return true;
+}
 
+bool sp_tallies_next(SpTallyReader *reader)
+{
+    if (!sp_tallies_next_weight(reader))
+        return false;
+    SpTally *tally = &reader->tally;
     const SpTally *spot = sp_profile_spot(reader->profile, reader->spot);
     tally->region_path = spot->region_path;
     tally->stack = spot->stack;
@@ -185,7 +192,8 @@ void sp_profile_repack_tallies(SpProfile *into, SpProfile *part, guint32 process
     if (!packed->count)
         return;
     Packer packer = packer_for(into, packed->count);
-    for (SpTallyReader all = sp_tallies_of(part, process, process + 1); sp_tallies_next(&all);) {
+    for (SpTallyReader all = sp_tallies_of(part, process, process + 1);
+         sp_tallies_next_weight(&all);) {
         SpTally tally = all.tally;
         tally.thread = threads[tally.thread];
         pack(&packer, &tally, spots[all.spot], all.usual_weight);

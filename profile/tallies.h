@@ -28,6 +28,8 @@ static inline SpTallyReader sp_all_tallies(const SpProfile *profile)
 
 /* Moves to the next tally, in the order they were stored. False after the last. */
 bool sp_tallies_next(SpTallyReader *reader);
+/* The same without the regions, stack and flags, which take longer to fetch than all the rest. */
+bool sp_tallies_next_weight(SpTallyReader *reader);
 /* SpTally: those of one process, unpacked. */
 GArray *sp_process_tallies_new(const SpProfile *profile, guint32 process);
 

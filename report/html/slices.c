@@ -10,6 +10,7 @@ enum { MAX_SLICES = 1024, MAX_CELLS = 60000, BATCH = 4096 };
 
 /* In integers, so that the order of the samples does not show. */
 typedef struct {
+    guint32 entry, slice;
     guint64 count, ns;
     SpSquares squares;
 } Cell;
@@ -18,13 +19,15 @@ typedef struct {
     const SpHtmlReport *report;
     const guint32 *in_region, *in_all; /* by spot */
     bool of_event;
-    Cell **rows; /* by entry, then by slice; NULL until it is sampled */
-    gsize row_count, slice_count;
-    gint64 slice_ns;
-    GMutex lock; /* for the rows */
+    gsize entry_count, first_slice_count;
+    gint64 first_slice_ns;
+    GMutex lock;     /* for all below */
+    guint joins;     /* how often pairs of slices have been joined since those first ones */
+    GArray *cells;   /* Cell: those that have samples */
+    guint32 *places; /* by slice, then by entry: one more than its cell's index, or 0 */
 } Slicer;
 
-/* Samples of one process, on their way to the rows. */
+/* Samples of one process, on their way to the cells. */
 typedef struct {
     Slicer *slicer;
     guint32 process, count;
@@ -43,16 +46,43 @@ static gint64 round_width(gint64 span_ns)
     return power >= least ? power : 2 * power >= least ? 2 * power : 5 * power;
 }
 
-static Cell sum_of(Cell a, Cell b)
+static gsize slice_count(const Slicer *slicer)
 {
-    return (Cell){a.count + b.count, a.ns + b.ns, a.squares + b.squares};
+    return ((slicer->first_slice_count - 1) >> slicer->joins) + 1;
 }
 
-static void add_to_cell(Slicer *slicer, gsize entry, gsize slice, Cell cell)
+static void start_cells(Slicer *slicer)
 {
-    if (!slicer->rows[entry])
-        slicer->rows[entry] = g_new0(Cell, slicer->slice_count + 1);
-    slicer->rows[entry][slice] = sum_of(slicer->rows[entry][slice], cell);
+    slicer->cells = g_array_new(FALSE, FALSE, sizeof(Cell));
+    slicer->places = g_new0(guint32, slice_count(slicer) * slicer->entry_count);
+}
+
+/* The cell's slice is one of those after `joins` joins, and the slicer's are no narrower. */
+static void add_cell(Slicer *slicer, Cell cell, guint joins)
+{
+    cell.slice >>= slicer->joins - joins;
+    guint32 *place = &slicer->places[cell.slice * slicer->entry_count + cell.entry];
+    if (!*place) {
+        *place = g_array_append_val(slicer->cells, cell)->len;
+        return;
+    }
+    Cell *sum = &g_array_index(slicer->cells, Cell, *place - 1);
+    sum->count += cell.count;
+    sum->ns += cell.ns;
+    sum->squares += cell.squares;
+}
+
+/* More samples never make fewer cells, so joining early gives what joining at the end would. */
+static void join_pairs(Slicer *slicer, guint least_joins)
+{
+    while (slicer->joins < least_joins || slicer->cells->len > MAX_CELLS) {
+        g_autoptr(GArray) narrow = slicer->cells;
+        g_free(slicer->places);
+        slicer->joins++;
+        start_cells(slicer);
+        for (guint i = 0; i < narrow->len; i++)
+            add_cell(slicer, g_array_index(narrow, Cell, i), slicer->joins - 1);
+    }
 }
 
 static void flush(Batch *batch)
@@ -63,10 +93,10 @@ static void flush(Batch *batch)
         guint32 spot = batch->samples[i].spot, slice = batch->samples[i].slice;
         /* Cells are rounded to microseconds, so an event counts as one. Only shares are shown. */
         guint64 ns = batch->samples[i].ns * (slicer->of_event ? (guint64)SP_MICROSECOND : 1);
-        const Cell one = {1, ns, (SpSquares)ns * ns};
-        add_to_cell(slicer, slicer->in_region[spot], slice, one);
-        add_to_cell(slicer, slicer->in_all[spot], slice, one);
+        add_cell(slicer, (Cell){slicer->in_region[spot], slice, 1, ns, (SpSquares)ns * ns}, 0);
+        add_cell(slicer, (Cell){slicer->in_all[spot], slice, 1, ns, (SpSquares)ns * ns}, 0);
     }
+    join_pairs(slicer, 0);
     g_mutex_unlock(&slicer->lock);
     batch->count = 0;
 }
@@ -80,9 +110,10 @@ static void add_sample(void *user, gint64 time_ns, const SpTally *sample)
         !sp_filter_keeps_thread(slicer->report->options->filter, sample->thread))
         return;
     gint64 slice = sp_clocks_time(slicer->report->timeline->clocks, batch->process, time_ns) /
-                   slicer->slice_ns;
+                   slicer->first_slice_ns;
     batch->samples[batch->count].spot = spot;
-    batch->samples[batch->count].slice = (guint32)CLAMP(slice, 0, (gint64)slicer->slice_count - 1);
+    batch->samples[batch->count].slice =
+        (guint32)CLAMP(slice, 0, (gint64)slicer->first_slice_count - 1);
     batch->samples[batch->count].ns = sample->weight;
     if (++batch->count == BATCH)
         flush(batch);
@@ -100,30 +131,6 @@ static bool add_process(void *user, guint process, GError **error)
     return done;
 }
 
-static gsize count_cells(const Slicer *slicer)
-{
-    gsize count = 0;
-    for (gsize r = 0; r < slicer->row_count; r++)
-        for (gsize s = 0; slicer->rows[r] && s < slicer->slice_count; s++)
-            count += slicer->rows[r][s].count > 0;
-    return count;
-}
-
-static void join_pairs(Slicer *slicer)
-{
-    slicer->slice_count = (slicer->slice_count + 1) / 2;
-    slicer->slice_ns *= 2;
-    for (gsize r = 0; r < slicer->row_count; r++) {
-        Cell *row = slicer->rows[r];
-        if (!row)
-            continue;
-        for (gsize s = 0; s < slicer->slice_count; s++) {
-            row[s] = sum_of(row[2 * s], row[2 * s + 1]);
-        }
-        row[slicer->slice_count] = (Cell){0};
-    }
-}
-
 static json_int_t rounded(double value)
 {
     return llround(MIN(value, (double)G_MAXINT64 / 2));
@@ -132,11 +139,12 @@ static json_int_t rounded(double value)
 static json_t *slices_json(const Slicer *slicer)
 {
     json_t *slices = json_array();
-    for (gsize s = 0; s < slicer->slice_count; s++) {
+    for (gsize s = 0; s < slice_count(slicer); s++) {
         json_t *cells = json_array();
-        for (gsize r = 0; r < slicer->row_count; r++) {
-            const Cell *cell = slicer->rows[r] ? &slicer->rows[r][s] : NULL;
-            if (cell && cell->count)
+        for (gsize r = 0; r < slicer->entry_count; r++) {
+            guint32 place = slicer->places[s * slicer->entry_count + r];
+            const Cell *cell = place ? &g_array_index(slicer->cells, Cell, place - 1) : NULL;
+            if (cell)
                 sp_html_append_run(cells, (json_int_t[]){(json_int_t)r, (json_int_t)cell->count,
                                                          rounded((double)cell->ns / 1e3),
                                                          rounded((double)cell->squares / 1e6)});
@@ -149,25 +157,20 @@ static json_t *slices_json(const Slicer *slicer)
 static void send_cells(void *user, SpWire *wire)
 {
     const Slicer *slicer = user;
-    sp_wire_number(wire, count_cells(slicer));
-    for (gsize r = 0; r < slicer->row_count; r++)
-        for (gsize s = 0; slicer->rows[r] && s < slicer->slice_count; s++) {
-            if (!slicer->rows[r][s].count)
-                continue;
-            sp_wire_number(wire, r * slicer->slice_count + s);
-            SP_WIRE(wire, slicer->rows[r][s]);
-        }
+    sp_wire_number(wire, slicer->joins);
+    sp_wire_array(wire, slicer->cells);
 }
 
 static void receive_cells(void *user, SpWire *wire)
 {
     Slicer *slicer = user;
-    for (guint64 left = sp_wire_number(wire, 0); left > 0; left--) {
-        guint64 place = sp_wire_number(wire, 0);
-        Cell cell = {0};
-        SP_WIRE(wire, cell);
-        add_to_cell(slicer, place / slicer->slice_count, place % slicer->slice_count, cell);
-    }
+    guint joins = (guint)sp_wire_number(wire, 0);
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Cell));
+    sp_wire_array(wire, cells);
+    join_pairs(slicer, joins);
+    for (guint i = 0; i < cells->len; i++)
+        add_cell(slicer, g_array_index(cells, Cell, i), joins);
+    join_pairs(slicer, 0);
 }
 
 /* Returns how many processes have times for their samples; 0 after an error. */
@@ -200,25 +203,23 @@ static guint32 read_samples(SpHtmlReport *report, Slicer *slicer)
 void sp_html_add_slices(SpHtmlReport *report, json_t *section, const guint32 *in_region,
                         const guint32 *in_all)
 {
-    gsize row_count = json_array_size(json_object_get(section, "entries"));
-    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(rows, (gint)row_count);
     gint64 end_ns = report->timeline->to_ns, slice_ns = round_width(end_ns);
     Slicer slicer = {.report = report,
                      .in_region = in_region,
                      .in_all = in_all,
                      .of_event = sp_profile_sampled_event(report->profile) != NULL,
-                     .rows = (Cell **)rows->pdata,
-                     .row_count = row_count,
-                     .slice_count = (gsize)((end_ns + slice_ns - 1) / slice_ns),
-                     .slice_ns = slice_ns};
-    if (read_samples(report, &slicer) == 0)
-        return;
-    while (count_cells(&slicer) > MAX_CELLS)
-        join_pairs(&slicer);
-    if (slicer.slice_ns > slice_ns)
-        sp_html_note(report, "Time ranges are widened to steps of %s.",
-                     sp_duration((double)slicer.slice_ns).text);
-    json_object_set_new(section, "sliceNs", json_integer(slicer.slice_ns));
-    json_object_set_new(section, "slices", slices_json(&slicer));
+                     .entry_count = json_array_size(json_object_get(section, "entries")),
+                     .first_slice_count = (gsize)MAX((end_ns + slice_ns - 1) / slice_ns, 1),
+                     .first_slice_ns = slice_ns};
+    start_cells(&slicer);
+    if (read_samples(report, &slicer) > 0) {
+        slice_ns <<= slicer.joins;
+        if (slicer.joins)
+            sp_html_note(report, "Time ranges are widened to steps of %s.",
+                         sp_duration((double)slice_ns).text);
+        json_object_set_new(section, "sliceNs", json_integer(slice_ns));
+        json_object_set_new(section, "slices", slices_json(&slicer));
+    }
+    g_array_unref(slicer.cells);
+    g_free(slicer.places);
 }
