@@ -216,6 +216,12 @@ static void advise_on_flags(SpQuality *quality, guint32 flags)
     }
 }
 
+/* `run` sets the variable itself, from its option. */
+static const char *rate_setting(const Survey *survey)
+{
+    return survey->flags & SP_STATUS_UNDER_RUN ? "--hz" : "SCOPE_PROFILER_SAMPLE_HZ";
+}
+
 static void advise_on_count(SpQuality *quality, const Survey *survey)
 {
     if (quality->running && !quality->samples && !(survey->flags & SP_STATUS_SAMPLING)) {
@@ -224,11 +230,11 @@ static void advise_on_count(SpQuality *quality, const Survey *survey)
         warn(quality, "The run was not sampled. Set SCOPE_PROFILER_SAMPLE_HZ=1000 when it starts, "
                       "or call sp_start_sampling.");
     } else if (quality->samples < FEW_SAMPLES) {
-        warn(quality, "%s%s. Run for longer, or %s.",
+        warn(quality, "%s%s. Run for longer, or %s %s.",
              quality->samples ? "Too few samples for firm shares: " : "No samples were recorded",
              quality->samples ? sp_count(quality->samples).text : "",
-             quality->event ? "lower SCOPE_PROFILER_SAMPLE_PERIOD"
-                            : "raise SCOPE_PROFILER_SAMPLE_HZ");
+             quality->event ? "lower" : "raise",
+             quality->event ? "SCOPE_PROFILER_SAMPLE_PERIOD" : rate_setting(survey));
     }
     if (survey->lowest_hz < quality->requested_hz)
         warn(quality, "The processes asked for different rates, from %s to %s Hz.",
@@ -241,13 +247,14 @@ static void advise_on_count(SpQuality *quality, const Survey *survey)
 static void advise_on_losses(SpQuality *quality, const Survey *survey)
 {
     double samples = (double)quality->samples, lost = (double)quality->lost_samples;
+    bool overflowed = survey->lost[SP_LOSS_SAMPLE_RING_FULL];
     if (quality->lost_samples)
-        warn(quality, "Lost %s (%.1f%%)%s.", sp_counted(quality->lost_samples, "sample").text,
+        warn(quality, "Lost %s (%.1f%%)%s%s.", sp_counted(quality->lost_samples, "sample").text,
              100 * lost / (samples + lost),
-             survey->lost[SP_LOSS_SAMPLE_RING_FULL]
-                 ? " to a full buffer. Lower SCOPE_PROFILER_SAMPLE_HZ"
+             overflowed                               ? " to a full buffer. Lower "
              : survey->lost[SP_LOSS_SAMPLE_NO_MEMORY] ? " for lack of memory"
-                                                      : "");
+                                                      : "",
+             overflowed ? rate_setting(survey) : "");
     if (quality->unsampled_ns > MAX(NOTABLE_SHARE * survey->cpu_ns, NOTABLE_NS))
         warn(quality, "%s of %s of CPU time (%.0f%%) went unsampled, and is in no share.%s",
              sp_duration(quality->unsampled_ns).text, sp_duration(survey->cpu_ns).text,

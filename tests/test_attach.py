@@ -151,7 +151,8 @@ def test_a_stopped_program_stays_stopped_and_seconds_end_it(work, built, way):
         order(target, "spin")
         target.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, target.pid, os.WSTOPPED)
-        assert "No samples" in work.run(*way.tool, "attach", target.pid, "--seconds", 0.1).stdout
+        report = work.run(*way.tool, "attach", target.pid, "--seconds", 0.1).stdout
+        assert re.search(r"No samples.* raise\s+--hz", report, re.DOTALL)
         assert "(stopped)" in Path(f"/proc/{target.pid}/status").read_text()
 
 

@@ -251,7 +251,9 @@ def test_waiting_and_kernel_time_are_marked(work, solver):
     ("count", "status", "advice"),
     [
         (500, {}, None),
-        (20, {}, "Too few samples"),
+        (20, {}, "Too few samples for firm shares: 20. Run for longer, or raise SCOPE_PROFILER_"),
+        (20, {"flags": formats.UNDER_RUN}, "or raise --hz."),
+        (450, {"lost_samples": 50, "lost": [50], "flags": formats.UNDER_RUN}, "Lower --hz."),
         (450, {"lost_samples": 50, "lost": [50]}, "Lost 50 samples (10.0%) to a full buffer"),
         (500, {"cpu_ns": 1000 * MS}, "500 ms of 1.00 s of CPU time (50%) went unsampled"),
         (500, {"cpu_ns": 1000 * MS, "elsewhere_ns": 500 * MS}, None),
