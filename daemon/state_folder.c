@@ -2,7 +2,6 @@
 
 #include "format/files.h"
 #include "profile/input.h"
-#include "symbolize/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -89,9 +88,11 @@ char *sp_state_folder_token(const char *folder, GError **error)
         sp_fail_at(error, path, "no random numbers: %s", g_strerror(errno));
         return NULL;
     }
-    g_autofree char *token = sp_hex_new(bytes, sizeof bytes);
+    char token[TOKEN_SIZE + 1];
+    for (gsize i = 0; i < TOKEN_BYTES; i++)
+        g_snprintf(token + 2 * i, 3, "%02x", bytes[i]);
     int code = sp_write_private_file(path, token, strlen(token));
     if (code)
         sp_fail_at(error, path, "%s", g_strerror(code));
-    return code ? NULL : g_steal_pointer(&token);
+    return code ? NULL : g_strdup(token);
 }

@@ -5,7 +5,8 @@ from harness import ROOT, need
 
 
 @pytest.mark.parametrize(
-    ("target", "runs"), [("spt", 6000), ("sps", 2000), ("spj", 1500), ("live", 1500), ("h5", 100)]
+    ("target", "runs"),
+    [("spt", 6000), ("sps", 2000), ("spj", 1500), ("live", 1500), ("h5", 100), ("sph", 1000)],
 )
 def test_reader_survives_mutated_input(work, target, runs):
     need("clang", "make")

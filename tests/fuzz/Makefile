@@ -1,8 +1,9 @@
 # The fuzz targets need clang and sanitizers whatever the main build uses. scripts/fuzz runs this.
-SOURCES = $(wildcard format/*.c profile/*.c) tests/fuzz/fuzz.c
+HISTORY = $(addprefix daemon/,history_file.c slice.c state_folder.c window.c)
+SOURCES = $(wildcard format/*.c profile/*.c) $(HISTORY) tests/fuzz/fuzz.c
 FLAGS = -g1 -O0 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
-$(addprefix $(OUT)/,spt sps spj live h5): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(OUT)/readers.a
+$(addprefix $(OUT)/,spt sps spj live h5 sph): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(OUT)/readers.a
 	clang $(FLAGS) $^ $(shell pkg-config --libs glib-2.0 hdf5) -o $@
 
 # An archive, so that a target links only what its reader needs.
@@ -10,7 +11,7 @@ $(OUT)/readers.a: $(SOURCES:%.c=$(OUT)/%.o)
 	rm -f $@
 	ar rcs $@ $^
 
-$(OUT)/%.o: %.c $(wildcard format/*.h profile/*.h tests/fuzz/*.h) tests/fuzz/Makefile
+$(OUT)/%.o: %.c $(wildcard format/*.h profile/*.h daemon/*.h tests/fuzz/*.h) tests/fuzz/Makefile
 	mkdir -p $(@D)
 	clang $(FLAGS) -std=c11 -D_GNU_SOURCE -DSP_PAGES_FROM_HEAP -I. \
 	    $(shell pkg-config --cflags glib-2.0 hdf5) -c $< -o $@

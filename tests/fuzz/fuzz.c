@@ -18,6 +18,22 @@ void fuzz_save(const char *path, const void *data, size_t size)
     close(fd);
 }
 
+uint8_t *fuzz_with_checksums(const uint8_t *data, size_t size)
+{
+    uint8_t *copy = memcpy(g_malloc(size + 1), data, size);
+    struct sp_cursor cursor = sp_cursor_over(copy, size);
+    struct sp_chunk_header header;
+    sp_cursor_take(&cursor, sizeof(struct sp_journal_header));
+    while (sp_cursor_read(&cursor, &header, sizeof header)) {
+        size_t start = cursor.pos;
+        if (!sp_cursor_take(&cursor, header.size))
+            break;
+        header = sp_chunk_header_for(header.kind, copy + start, header.size);
+        memcpy(copy + start - sizeof header, &header, sizeof header);
+    }
+    return copy;
+}
+
 static void check_tally(const SpProfile *profile, const SpTally *tally)
 {
     g_assert(tally->thread < profile->threads->len);
@@ -25,7 +41,7 @@ static void check_tally(const SpProfile *profile, const SpTally *tally)
     g_assert(tally->stack != SP_ROOT && tally->stack < profile->stacks->len);
 }
 
-static void check_tables(const SpProfile *profile)
+void fuzz_check_tables(const SpProfile *profile)
 {
     for (guint32 i = 0; i < profile->regions->len; i++)
         g_assert(g_utf8_validate(sp_profile_region(profile, i)->name, -1, NULL));
@@ -109,6 +125,6 @@ void fuzz_read(SpReadFunc read, const char *path)
     g_assert(!error);
     g_autoptr(SpProfile) profile = sp_profile_new();
     sp_profile_merge(profile, g_steal_pointer(&part));
-    check_tables(profile);
+    fuzz_check_tables(profile);
     check_visits(profile);
 }

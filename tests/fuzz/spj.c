@@ -1,23 +1,7 @@
 /* Journals, through the reader and through the writers that recover uses. */
 #include "tests/fuzz/fuzz.h"
 
-#include "format/cursor.h"
 #include "format/output.h"
-
-/* Otherwise no changed payload would get past its checksum. */
-static void repair_checksums(uint8_t *data, size_t size)
-{
-    struct sp_cursor cursor = sp_cursor_over(data, size);
-    struct sp_chunk_header header;
-    sp_cursor_take(&cursor, sizeof(struct sp_journal_header));
-    while (sp_cursor_read(&cursor, &header, sizeof header)) {
-        size_t start = cursor.pos;
-        if (!sp_cursor_take(&cursor, header.size))
-            return;
-        header = sp_chunk_header_for(header.kind, data + start, header.size);
-        memcpy(data + start - sizeof header, &header, sizeof header);
-    }
-}
 
 static void project(const struct sp_journal_bytes *bytes)
 {
@@ -36,9 +20,7 @@ static void project(const struct sp_journal_bytes *bytes)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autofree uint8_t *journal = g_malloc(size + 1);
-    memcpy(journal, data, size);
-    repair_checksums(journal, size);
+    g_autofree uint8_t *journal = fuzz_with_checksums(data, size);
     fuzz_save("input.spj", journal, size);
     fuzz_read(sp_read_journal, "input.spj");
     project(&(struct sp_journal_bytes){-1, 0, journal, size});
