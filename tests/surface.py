@@ -30,16 +30,30 @@ def verbs():
     return re.findall(r"^  ([a-z-]+)  ", commands, re.MULTILINE)
 
 
+def options(verb):
+    """The spellings of each, such as {"-o", "--output"}."""
+    text = run(TOOL, verb, "--help").stdout.partition("\nOptions:")[2]
+    found = re.findall(r"^  (?:(-\w), )?(--[a-z0-9-]+)", text, re.MULTILINE)
+    return [set(names) - {""} for names in found if "--help" not in names]
+
+
 def flags(verb):
-    options = run(TOOL, verb, "--help").stdout.partition("\nOptions:")[2]
-    found = re.findall(r"^  (?:(-\w), )?(--[a-z0-9-]+)", options, re.MULTILINE)
-    return {name for names in found for name in names if name} - {"-h", "--help"}
+    return set().union(*options(verb))
+
+
+def routes():
+    text = (ROOT / "daemon" / "routes.c").read_text()
+    processes = re.search(r'#define PROCESSES "(.*)"', text)[1]
+    views = re.findall(r'\{"(\w+)", sp_view_', text)
+    whole = re.findall(r'strcmp\(path, "(/\w*)"\)', text)
+    return {*whole, processes, *(f"{processes}/PID/{view}" for view in views)}
 
 
 def listing():
     return sorted(
         [f"function {name}" for name in functions()]
         + [f"variable {name}" for name in variables()]
+        + [f"route {route}" for route in routes()]
         + [f"verb {verb}" for verb in verbs()]
         + [f"flag {verb} {flag}" for verb in verbs() for flag in flags(verb)]
     )

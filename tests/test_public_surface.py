@@ -6,11 +6,29 @@ import surface
 from harness import PREFIX, ROOT, runtime_object
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
+# Every other verb has a page of its own name.
+PAGE_OF_VERB = {
+    "attach": "run",
+    "check": "compare",
+    "control": "live",
+    "diff": "compare",
+    "import-native": "hdf5",
+    "ps": "live",
+    "recover": "safety",
+    "top": "live",
+}
+SHARED_OPTIONS = "native-lines.md#options"
+SHARED_FLAGS = {"--include", "--exclude", "--ranks", "--thread"}
+SHARED_FLAGS |= {"--symbolizer", "--debug-dir", "--source-map"}
 
 
-def missing_from_the_manual(names):
-    manual = "".join(page.read_text() for page in [*PAGES, ROOT / "README.md"])
-    return sorted(name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", manual))
+def missing_from(text, names):
+    return sorted(name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", text))
+
+
+def undocumented_options(verb, page):
+    page += " ".join(SHARED_FLAGS) if SHARED_OPTIONS in page else ""
+    return [names for names in surface.options(verb) if missing_from(page, names) == sorted(names)]
 
 
 def test_the_surface_is_the_listed_one():
@@ -31,11 +49,25 @@ def test_the_headers_declare_exactly_the_exported_functions():
     )
 
 
-def test_the_manual_has_every_function_variable_verb_and_flag():
-    flags = {f for verb in surface.verbs() for f in surface.flags(verb) if f.startswith("--")}
-    names = surface.functions() | surface.variables() | set(surface.verbs()) | flags
-    assert missing_from_the_manual(names) == []
-    assert missing_from_the_manual(["sp_beg", "--no-such-flag"]) == ["--no-such-flag", "sp_beg"]
+def test_the_manual_has_every_function_variable_and_verb():
+    manual = "".join(page.read_text() for page in [*PAGES, ROOT / "README.md"])
+    names = surface.functions() | surface.variables() | set(surface.verbs())
+    assert missing_from(manual, names) == []
+    assert missing_from(manual, ["sp_beg", "sp_begin"]) == ["sp_beg"]
+
+
+def test_the_page_of_each_verb_has_its_options():
+    missing = {}
+    for verb in set(surface.verbs()) - {"help"}:
+        page = ROOT / "docs" / f"{PAGE_OF_VERB.get(verb, verb)}.md"
+        missing[verb] = undocumented_options(verb, page.read_text())
+    assert {verb: options for verb, options in missing.items() if options} == {}
+    assert undocumented_options("run", "--hz-not, -o and --groups") == [{"--hz"}]
+
+
+def test_the_daemons_page_has_exactly_its_routes():
+    page = (ROOT / "docs" / "daemon.md").read_text()
+    assert set(re.findall(r"^\| `(/[\w/]*)`", page, re.MULTILINE)) == surface.routes()
 
 
 def test_links_lead_somewhere_and_the_readme_has_every_page():
