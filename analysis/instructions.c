@@ -1,14 +1,9 @@
 #include "analysis/instructions.h"
 
+#include "analysis/prefixes.h"
+
 #include <elf.h>
 #include <string.h>
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes != NULL;
-}
 
 /* A direct jump's operands end in its target, which objdump follows with "<symbol>". */
 static guint64 jump_target(const char *operands)
@@ -31,11 +26,11 @@ static void classify_x86_arithmetic(SpOperation *operation, const char *mnemonic
         "getmant", "range", "reduce", "exp2", "cmp",  "comi",  "ucomi",    NULL};
     size_t length = strlen(mnemonic);
     if (!strstr(operands, "mm")) {
-        if (starts_with_any(mnemonic, x87))
+        if (sp_starts_with_any(mnemonic, x87))
             *operation = (SpOperation){SP_WIDTH_SCALAR, SP_X87, false, true, 0};
         return;
     }
-    if (length < 4 || !starts_with_any(mnemonic + (mnemonic[0] == 'v'), stems))
+    if (length < 4 || !sp_starts_with_any(mnemonic + (mnemonic[0] == 'v'), stems))
         return;
     char shape = mnemonic[length - 2], element = mnemonic[length - 1];
     if (!strchr("sp", shape) || !strchr("hsd", element))
@@ -50,7 +45,7 @@ static void classify_x86_arithmetic(SpOperation *operation, const char *mnemonic
 static SpOperation x86_operation(const char *mnemonic, const char *operands)
 {
     static const char *const ends[] = {"jmp", "ret", "ud2", "hlt", NULL};
-    SpOperation operation = {.falls_through = !starts_with_any(mnemonic, ends)};
+    SpOperation operation = {.falls_through = !sp_starts_with_any(mnemonic, ends)};
     bool jumps = mnemonic[0] == 'j' || g_str_has_prefix(mnemonic, "loop");
     operation.branches = jumps || !operation.falls_through;
     operation.target = jumps ? jump_target(operands) : 0;
@@ -86,10 +81,10 @@ static SpOperation arm_operation(const char *mnemonic, const char *operands)
     static const char *const not_arithmetic[] = {"fmov", "fcvt", "fjcvt", "fcsel",
                                                  "fdup", "fcpy", NULL};
     SpOperation operation = {.falls_through = !g_strv_contains(ends, mnemonic)};
-    bool direct = starts_with_any(mnemonic, conditional) || strcmp(mnemonic, "b") == 0;
+    bool direct = sp_starts_with_any(mnemonic, conditional) || strcmp(mnemonic, "b") == 0;
     operation.branches = direct || !operation.falls_through;
     operation.target = direct ? jump_target(operands) : 0;
-    if (mnemonic[0] == 'f' && !starts_with_any(mnemonic, not_arithmetic)) {
+    if (mnemonic[0] == 'f' && !sp_starts_with_any(mnemonic, not_arithmetic)) {
         g_auto(GStrv) names = g_strsplit_set(operands, ", ", -1);
         for (char **name = names; *name; name++)
             classify_arm_register(&operation, *name);
@@ -106,7 +101,7 @@ SpOperation sp_operation_of(guint machine, const char *text)
 {
     static const char *const prefixes[] = {"bnd ", "notrack ", "repz ", "rep ",
                                            "cs ",  "ds ",      "{",     NULL};
-    while (starts_with_any(text, prefixes) && strchr(text, ' '))
+    while (sp_starts_with_any(text, prefixes) && strchr(text, ' '))
         text = strchr(text, ' ') + 1;
     size_t length = strcspn(text, " ");
     g_autofree char *mnemonic = g_strndup(text, length);

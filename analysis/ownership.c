@@ -1,5 +1,7 @@
 #include "analysis/ownership.h"
 
+#include "analysis/prefixes.h"
+
 #include <string.h>
 
 struct SpOwnership {
@@ -35,20 +37,13 @@ static const char *const system_libraries[] = {
 /* The folders that the runtime is compiled from, unless it was joined for vendoring. */
 static const char *const runtime_folders[] = {"format", "sampler", "recorder", NULL};
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && !g_str_has_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes != NULL;
-}
-
 static bool is_system_path(const char *path)
 {
     for (const char *const *part = system_path_parts; *part; part++) {
         if (strstr(path, *part))
             return true;
     }
-    return starts_with_any(path, system_folders);
+    return sp_starts_with_any(path, system_folders);
 }
 
 static bool is_system_module(const SpModule *module)
@@ -56,7 +51,7 @@ static bool is_system_module(const SpModule *module)
     if (module->flags & SP_MODULE_MAIN)
         return false;
     return (module->flags & SP_MODULE_VDSO) || is_system_path(module->path) ||
-           starts_with_any(module->name, system_libraries);
+           sp_starts_with_any(module->name, system_libraries);
 }
 
 /* A file of the user's may be called scope_profiler_test.c, so only headers go by prefix. */

@@ -15,7 +15,8 @@ void sp_sampled_add(SpSampled *sum, const SpTally *tally)
     sum->borrowed += tally->flags & SP_SAMPLE_BORROWED ? tally->weight : 0;
 }
 
-double sp_sampled_effective_count(const SpSampled *sum)
+/* How many samples of equal weight would tell as much (Kish). */
+static double effective_count(const SpSampled *sum)
 {
     double weight = (double)sum->weight;
     return sum->weight_squares > 0 ? weight * weight / sum->weight_squares : 0;
@@ -23,7 +24,7 @@ double sp_sampled_effective_count(const SpSampled *sum)
 
 SpShare sp_share(guint64 weight, const SpSampled *whole)
 {
-    double count = sp_sampled_effective_count(whole);
+    double count = effective_count(whole);
     if (!(count > 0))
         return (SpShare){0, 0, 1};
     double share = MIN((double)weight / (double)whole->weight, 1), pull = Z * Z / count;

@@ -12,14 +12,12 @@ typedef struct {
 } SpSampled;
 
 void sp_sampled_add(SpSampled *sum, const SpTally *tally);
-/* How many samples of equal weight would tell as much (Kish). */
-double sp_sampled_effective_count(const SpSampled *sum);
 
 typedef struct {
     double share, low, high; /* from 0 to 1 */
 } SpShare;
 
-/* `weight` as a share of `whole`, with its 95% Wilson interval on the effective count. */
+/* `weight` as a share of `whole`, with its 95% Wilson interval on Kish's effective count. */
 SpShare sp_share(guint64 weight, const SpSampled *whole);
 
 #endif

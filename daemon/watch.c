@@ -151,13 +151,6 @@ const GPtrArray *sp_watch_slices(const SpWatch *watch)
     return watch->slices;
 }
 
-SpProfile *sp_watch_profile(const SpWatch *watch, double seconds)
-{
-    g_autoptr(SpWindow) window = sp_window_new(sp_period_ending(watch->slices, seconds));
-    sp_window_add_all(window, watch->slices);
-    return sp_window_take_profile(window);
-}
-
 /* A sync lists the open calls, so the rings from their latest syncs on are journal enough. */
 GArray *sp_watch_open_calls(SpWatch *watch)
 {

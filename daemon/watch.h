@@ -3,7 +3,7 @@
  * use a watch at a time.
  *
  *     watch = sp_watch_new(path, sp_unix_now_ns() - 5 * SP_SECOND, &error);
- *     each second: sp_watch_poll(watch); profile = sp_watch_profile(watch, 5);
+ *     each second: sp_watch_poll(watch); sp_window_add_all(window, sp_watch_slices(watch));
  */
 #ifndef SP_DAEMON_WATCH_H
 #define SP_DAEMON_WATCH_H
@@ -68,8 +68,6 @@ bool sp_watch_began_running(const SpWatch *watch);
 guint sp_watch_poll(SpWatch *watch);
 /* GBytes, oldest first. */
 const GPtrArray *sp_watch_slices(const SpWatch *watch);
-/* The last seconds before the last poll, not symbolized. After a poll it has one process. */
-SpProfile *sp_watch_profile(const SpWatch *watch, double seconds);
 
 /* SpOpenCall: those open now, each thread's outermost first, with the thread's number and the
  * program's region id. It needs no poll, and costs a pass over the rings of events. */

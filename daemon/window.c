@@ -17,7 +17,9 @@ static bool holds_middle(SpPeriod outer, SpPeriod inner)
     return outer.from_ns <= middle_ns && middle_ns < outer.to_ns;
 }
 
-bool sp_period_takes(SpPeriod period, const SpSliceHeader *slice)
+/* A window takes the slices whose middle it holds, so windows that touch share none. One that is
+ * too short for that takes the slice that holds its own middle. */
+static bool period_takes(SpPeriod period, const SpSliceHeader *slice)
 {
     const SpPeriod own = {slice->from_ns, slice->to_ns};
     return holds_middle(period, own) || holds_middle(own, period);
@@ -130,7 +132,7 @@ static void add_state(SpSliceHeader *run, const SpSliceHeader *slice)
 void sp_window_add(SpWindow *window, const void *bytes, gsize size)
 {
     SpSliceHeader slice;
-    if (!sp_slice_header(bytes, size, &slice) || !sp_period_takes(window->period, &slice))
+    if (!sp_slice_header(bytes, size, &slice) || !period_takes(window->period, &slice))
         return;
     if (!window->has_run || slice.run_id != window->run.run_id)
         begin_run(window, &slice);

@@ -15,10 +15,6 @@ static inline gint64 sp_unix_now_ns(void)
     return g_get_real_time() * 1000;
 }
 
-/* A window takes the slices whose middle it holds, so windows that touch share none. One that is
- * too short for that takes the slice that holds its own middle. */
-bool sp_period_takes(SpPeriod period, const SpSliceHeader *slice);
-
 /* The last seconds of an array of slices (GBytes). It takes the last slice at least. */
 SpPeriod sp_period_ending(const GPtrArray *slices, double seconds);
 

@@ -80,17 +80,6 @@ typedef struct {
     guint32 places[BATCH];
 } SampleCopy;
 
-static guint hash_tally(gconstpointer key)
-{
-    const SpTally *tally = key;
-    return ((tally->stack * 31 + tally->region_path) * 131 + tally->thread) * 17 + tally->flags;
-}
-
-static gboolean equal_tallies(gconstpointer a, gconstpointer b)
-{
-    return memcmp(a, b, offsetof(SpTally, count)) == 0;
-}
-
 static void flush_samples(SampleCopy *copy)
 {
     const void *values[] = {[SP_SAMPLE_TIME] = copy->times,
@@ -126,7 +115,7 @@ static void copy_samples(void *user, guint process)
     GError **error = &plan->parts[process].error;
     if (range[0] == range[1])
         return;
-    g_autoptr(GHashTable) tallies = g_hash_table_new(hash_tally, equal_tallies);
+    g_autoptr(GHashTable) tallies = g_hash_table_new(sp_tally_hash, sp_tallies_agree);
     g_autoptr(GArray) rows = sp_process_tallies_new(plan->profile, process);
     for (guint i = 0; i < rows->len; i++)
         g_hash_table_insert(tallies, &g_array_index(rows, SpTally, i), GUINT_TO_POINTER(i + 1));

@@ -40,7 +40,11 @@ static inline void sp_tally_add(SpTally *sum, const SpTally *tally)
     sum->weight_squares += tally->weight_squares;
 }
 
-/* Sums the tallies that agree in thread, regions, stack and flags. */
+/* For hash tables of SpTally, by thread, regions, stack and flags. */
+guint sp_tally_hash(gconstpointer pointer);
+gboolean sp_tallies_agree(gconstpointer a, gconstpointer b);
+
+/* Sums the tallies that agree. */
 typedef struct SpTallySet SpTallySet;
 SpTallySet *sp_tally_set_new(void);
 void sp_tally_set_add(SpTallySet *set, const SpTally *tally);

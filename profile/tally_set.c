@@ -7,14 +7,14 @@ struct SpTallySet {
     GPtrArray *blocks; /* that hold them, so that they never move */
 };
 
-static guint hash_tally(gconstpointer pointer)
+guint sp_tally_hash(gconstpointer pointer)
 {
     const SpTally *tally = pointer;
     return sp_hash_pair((guint64)tally->thread << 32 | tally->region_path,
                         (guint64)tally->flags << 32 | tally->stack);
 }
 
-static gboolean tallies_agree(gconstpointer a, gconstpointer b)
+gboolean sp_tallies_agree(gconstpointer a, gconstpointer b)
 {
     return memcmp(a, b, offsetof(SpTally, count)) == 0;
 }
@@ -22,7 +22,7 @@ static gboolean tallies_agree(gconstpointer a, gconstpointer b)
 SpTallySet *sp_tally_set_new(void)
 {
     SpTallySet *set = g_new(SpTallySet, 1);
-    *set = (SpTallySet){g_hash_table_new(hash_tally, tallies_agree),
+    *set = (SpTallySet){g_hash_table_new(sp_tally_hash, sp_tallies_agree),
                         g_ptr_array_new_with_free_func(g_free)};
     return set;
 }
