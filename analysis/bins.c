@@ -51,11 +51,20 @@ SpBins *sp_bins_new(gint64 from_ns, gint64 to_ns, guint32 bin_count, guint32 max
                                       .max_bars = max_bars});
 }
 
+static SpTimelineBar **recent_slot(SpBins *bins, const SpTimelineBar *row)
+{
+    return &bins->recent[hash_row(row) % RECENT_SLOTS];
+}
+
+static inline bool holds(const SpTimelineBar *cell, const SpTimelineBar *row, gint64 time_ns)
+{
+    return cell && same_row(cell, row) && time_ns >= cell->start_ns && time_ns < cell->end_ns;
+}
+
 static SpTimelineBar *cell_at(SpBins *bins, const SpTimelineBar *row, gint64 time_ns)
 {
-    SpTimelineBar **recent = &bins->recent[hash_row(row) % RECENT_SLOTS];
-    if (*recent && same_row(*recent, row) && time_ns >= (*recent)->start_ns &&
-        time_ns < (*recent)->end_ns)
+    SpTimelineBar **recent = recent_slot(bins, row);
+    if (holds(*recent, row, time_ns))
         return *recent;
     SpTimelineBar key = {.lane = row->lane, .depth = row->depth, .region = row->region};
     key.start_ns = time_ns - (time_ns - bins->from_ns) % bins->bin_ns;
@@ -119,7 +128,7 @@ static void keep_to_limit(SpBins *bins)
         widen(bins);
 }
 
-void sp_bins_add(SpBins *bins, const SpTimelineBar *bar)
+static SP_NOINLINE void add_across_cells(SpBins *bins, const SpTimelineBar *bar)
 {
     /* A call without length may lie at the very end. */
     gint64 time_ns = MIN(bar->start_ns, bins->to_ns - 1);
@@ -133,45 +142,48 @@ void sp_bins_add(SpBins *bins, const SpTimelineBar *bar)
     keep_to_limit(bins);
 }
 
-static void bins_free(SpBins *bins)
+void sp_bins_add(SpBins *bins, const SpTimelineBar *bar)
+{
+    SpTimelineBar *cell = *recent_slot(bins, bar);
+    if (G_LIKELY(holds(cell, bar, bar->start_ns) && bar->end_ns <= cell->end_ns)) {
+        add_calls(cell, bar);
+        add_time(cell, bar->end_ns - bar->start_ns, bar->unfinished);
+    } else {
+        add_across_cells(bins, bar);
+    }
+}
+
+void sp_bins_free(SpBins *bins)
 {
     g_hash_table_unref(bins->cells);
     g_free(bins);
 }
 
-void sp_bins_merge(SpBins *into, SpBins *from)
+void sp_bins_merge(SpBins *into, const SpBins *from)
 {
     while (into->bin_ns < from->bin_ns)
         widen(into);
     add_cells(into, from->cells);
-    bins_free(from);
     keep_to_limit(into);
 }
 
-static void list_cells(const SpBins *bins, GArray *bars)
+gint64 sp_bins_list(const SpBins *bins, GArray *bars)
 {
     GHashTableIter cells;
     g_hash_table_iter_init(&cells, bins->cells);
     for (gpointer cell; g_hash_table_iter_next(&cells, &cell, NULL);)
         g_array_append_vals(bars, cell, 1);
+    return bins->bin_ns;
 }
 
 void sp_wire_bins(SpWire *wire, SpBins *bins)
 {
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(SpTimelineBar));
-    list_cells(bins, cells);
+    sp_bins_list(bins, cells);
     SP_WIRE(wire, bins->bin_ns);
     sp_wire_array(wire, cells);
     for (guint i = 0; sp_wire_receives(wire) && i < cells->len; i++) {
         const SpTimelineBar *cell = &g_array_index(cells, SpTimelineBar, i);
         *cell_at(bins, cell, cell->start_ns) = *cell;
     }
-}
-
-gint64 sp_bins_finish(SpBins *bins, GArray *bars)
-{
-    gint64 bin_ns = bins->bin_ns;
-    list_cells(bins, bars);
-    bins_free(bins);
-    return bin_ns;
 }

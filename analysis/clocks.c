@@ -3,7 +3,6 @@
 #include <string.h>
 
 #define SECOND_NS G_GINT64_CONSTANT(1000000000)
-#define FARTHEST_NS (G_MAXINT64 / 4)
 
 typedef struct {
     const SpProcess *process;
@@ -11,14 +10,6 @@ typedef struct {
     guint32 index;
     guint32 leader; /* the earliest member on the same clock */
 } Member;
-
-static gint64 difference(gint64 later, gint64 earlier)
-{
-    gint64 result;
-    if (__builtin_sub_overflow(later, earlier, &result))
-        result = later > earlier ? G_MAXINT64 : G_MININT64;
-    return CLAMP(result, -FARTHEST_NS, FARTHEST_NS);
-}
 
 static bool has_wall_clock(const Member *member)
 {
@@ -28,8 +19,9 @@ static bool has_wall_clock(const Member *member)
 /* The wall clock at the start of the span. */
 static gint64 wall_start(const Member *member)
 {
-    return difference(member->process->start_unix_ns,
-                      difference(member->process->start_ns, member->span.first_ns));
+    return sp_clocks_difference(
+        member->process->start_unix_ns,
+        sp_clocks_difference(member->process->start_ns, member->span.first_ns));
 }
 
 static int by_host_and_start(const void *left, const void *right)
@@ -46,12 +38,14 @@ static bool shares_clock(const Member *leader, gint64 last_ns, const Member *mem
     if (strcmp(leader->process->host, member->process->host) != 0)
         return false;
     if (has_wall_clock(leader) && has_wall_clock(member)) {
-        gint64 drift = difference(difference(wall_start(member), wall_start(leader)),
-                                  difference(member->span.first_ns, leader->span.first_ns));
+        gint64 drift = sp_clocks_difference(
+            sp_clocks_difference(wall_start(member), wall_start(leader)),
+            sp_clocks_difference(member->span.first_ns, leader->span.first_ns));
         return ABS(drift) < 2 * SECOND_NS;
     }
-    gint64 longest_gap = MAX(difference(last_ns, leader->span.first_ns), 10 * SECOND_NS);
-    return *member->process->host || difference(member->span.first_ns, last_ns) <= longest_gap;
+    gint64 longest_gap = MAX(sp_clocks_difference(last_ns, leader->span.first_ns), 10 * SECOND_NS);
+    return *member->process->host ||
+           sp_clocks_difference(member->span.first_ns, last_ns) <= longest_gap;
 }
 
 static SpAlignment find_leaders(Member *members, guint count)
@@ -91,9 +85,9 @@ SpClocks *sp_clocks_new(const SpProfile *profile, const SpSpan *spans)
     for (guint i = 0; i < count; i++) {
         const Member *member = &members[i], *leader = &members[member->leader];
         gint64 lag = clocks->alignment == SP_ALIGNED_BY_WALL_CLOCK
-                         ? difference(wall_start(leader), earliest_wall)
+                         ? sp_clocks_difference(wall_start(leader), earliest_wall)
                          : 0;
-        clocks->origins_ns[member->index] = difference(leader->span.first_ns, lag);
+        clocks->origins_ns[member->index] = sp_clocks_difference(leader->span.first_ns, lag);
         gint64 end_ns = sp_clocks_time(clocks, member->index, member->span.last_ns);
         clocks->end_ns = MAX(clocks->end_ns, end_ns);
     }
@@ -105,9 +99,4 @@ void sp_clocks_free(SpClocks *clocks)
     if (clocks)
         g_free(clocks->origins_ns);
     g_free(clocks);
-}
-
-gint64 sp_clocks_time(const SpClocks *clocks, guint32 process, gint64 own_ns)
-{
-    return difference(own_ns, clocks->origins_ns[process]);
 }

@@ -26,6 +26,18 @@ void sp_clocks_free(SpClocks *clocks);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpClocks, sp_clocks_free)
 
 /* Times come from files, so the difference is held to a range in which sums cannot overflow. */
-gint64 sp_clocks_time(const SpClocks *clocks, guint32 process, gint64 own_ns);
+static inline gint64 sp_clocks_difference(gint64 later, gint64 earlier)
+{
+    const gint64 farthest_ns = G_MAXINT64 / 4;
+    gint64 result;
+    if (__builtin_sub_overflow(later, earlier, &result))
+        result = later > earlier ? G_MAXINT64 : G_MININT64;
+    return CLAMP(result, -farthest_ns, farthest_ns);
+}
+
+static inline gint64 sp_clocks_time(const SpClocks *clocks, guint32 process, gint64 own_ns)
+{
+    return sp_clocks_difference(own_ns, clocks->origins_ns[process]);
+}
 
 #endif

@@ -65,8 +65,16 @@ void sp_timing_merge(SpTiming *into, const SpTiming *from, guint exact_limit)
 {
     bool only = into->sums.calls == into->dropped;
     if (from->sums.calls > from->dropped) {
-        sp_timing_note_first(into, only, from->first_start_ns, from->first_ns);
-        sp_timing_note_last(into, only, from->last_start_ns, from->last_ns);
+        if (only || sp_began_earlier(from->first_start_ns, from->first_ns, into->first_start_ns,
+                                     into->first_ns)) {
+            into->first_start_ns = from->first_start_ns;
+            into->first_ns = from->first_ns;
+        }
+        if (only || sp_began_earlier(into->last_start_ns, into->last_ns, from->last_start_ns,
+                                     from->last_ns)) {
+            into->last_start_ns = from->last_start_ns;
+            into->last_ns = from->last_ns;
+        }
         into->last_end_ns = only ? from->last_end_ns : MAX(into->last_end_ns, from->last_end_ns);
     }
     sp_sums_merge(&into->sums, &from->sums);

@@ -1,15 +1,12 @@
-#include "analysis/regions_rank.h"
-
-#include "profile/visit.h"
+#include "analysis/regions_reader.h"
 
 #include <string.h>
 
-/* A call's tag is its path, or where it has none that of its nearest caller with one. */
-#define TAG_OWNS_PATH (G_GUINT64_CONSTANT(1) << 32)
-#define TAG_RECURSIVE (G_GUINT64_CONSTANT(1) << 33)
-#define TAG_FOLDED (G_GUINT64_CONSTANT(1) << 34)
-
 #define HIDDEN SP_NONE
+
+/* Bytes: what the readers of one rank may take together, and about the most for one region in one
+ * of them, besides its single durations. */
+enum { READERS_BUDGET = 192 << 20, REGION_SIZE = 16 << 10 };
 
 typedef struct {
     guint32 first, second;
@@ -19,29 +16,19 @@ typedef struct {
     guint32 parent, region, child;
 } Child;
 
-/* The sums of one region or path in one thread. */
-typedef struct {
-    guint32 thread, cell;
-    SpSums sums;
-} ThreadSums;
-
-enum { RECENT = 1024 };
-
 /* The regions, or the paths, with their sums by thread in the process being read. */
 typedef struct {
     GArray *cells;
-    GHashTable *by_thread;
-    ThreadSums *recent[RECENT];
-    guint exact_limit; /* 0 without durations */
+    GHashTable *by_thread; /* SpThreadSums */
 } Table;
 
 typedef struct {
+    const SpProfile *profile;
     SpRankTimings *rank;
     const SpTimingsOptions *options;
     guint32 *cell_of_region; /* one more than the cell; 0 if not met yet; or HIDDEN */
     Table regions, paths;
-    GHashTable *children;
-    Child recent_children[RECENT];
+    SpRankTree tree;
 } Scan;
 
 static guint hash_pair(gconstpointer key)
@@ -61,7 +48,7 @@ GHashTable *sp_pair_table_new(void)
     return g_hash_table_new_full(hash_pair, equal_pairs, g_free, NULL);
 }
 
-static gpointer reach_pair(GHashTable *table, guint32 first, guint32 second, gsize size)
+gpointer sp_pair_table_reach(GHashTable *table, guint32 first, guint32 second, gsize size)
 {
     Pair pair = {first, second};
     gpointer entry = g_hash_table_lookup(table, &pair);
@@ -74,7 +61,8 @@ static gpointer reach_pair(GHashTable *table, guint32 first, guint32 second, gsi
 
 void sp_crossings_add(GHashTable *crossings, const SpCrossing *crossing)
 {
-    SpCrossing *entry = reach_pair(crossings, crossing->outer, crossing->inner, sizeof *entry);
+    SpCrossing *entry =
+        sp_pair_table_reach(crossings, crossing->outer, crossing->inner, sizeof *entry);
     entry->count += crossing->count;
 }
 
@@ -100,7 +88,7 @@ guint32 sp_call_paths_reach(GArray *paths, GHashTable *children, guint32 parent,
     path.depth = g_array_index(paths, SpCallPath, parent).depth + 1;
     if (paths->len > limit || path.depth > SP_MAX_CALL_DEPTH)
         return SP_NONE;
-    ((Child *)reach_pair(children, parent, region, sizeof(Child)))->child = paths->len;
+    ((Child *)sp_pair_table_reach(children, parent, region, sizeof(Child)))->child = paths->len;
     g_array_append_val(paths, path);
     return paths->len - 1;
 }
@@ -123,101 +111,107 @@ static guint32 reach_region(Scan *scan, guint32 region)
     return *known == HIDDEN ? HIDDEN : *known - 1;
 }
 
-static guint32 cell_of_call(Scan *scan, const struct sp_call *call)
+static SpSums *thread_sums(const Table *table, guint32 thread, guint32 cell)
 {
-    const SpFilter *filter = scan->options->filter;
-    return filter && !sp_filter_keeps_thread(filter, call->thread)
-               ? HIDDEN
-               : reach_region(scan, call->region);
+    SpThreadSums *entry = sp_pair_table_reach(table->by_thread, thread, cell, sizeof *entry);
+    return &entry->sums;
 }
 
-static guint32 reach_child(Scan *scan, guint32 parent, guint32 region)
+/* Until the rank is read, a timing's own sums count the single calls. */
+static void add_cell(Scan *scan, const SpCallCell *cell)
 {
-    Child *recent = &scan->recent_children[(parent * 31 + region) % RECENT];
-    if (G_UNLIKELY(!recent->child || recent->parent != parent || recent->region != region))
-        *recent = (Child){parent, region,
-                          sp_call_paths_reach(scan->paths.cells, scan->children, parent, region,
-                                              SP_MAX_CALL_PATHS)};
-    return recent->child;
-}
-
-static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
-{
-    Scan *scan = user;
-    call->tag = parent ? parent->tag & (G_MAXUINT32 | TAG_FOLDED) : SP_ROOT;
-    if (!(scan->options->parts & SP_TIMINGS_TREE) || call->tag & TAG_FOLDED ||
-        cell_of_call(scan, call) == HIDDEN)
+    SpTiming timing = {.sums = cell->sums,
+                       .unfinished = cell->unfinished,
+                       .first_start_ns = cell->first_start_ns,
+                       .last_start_ns = cell->last_start_ns,
+                       .last_end_ns = cell->last_end_ns,
+                       .first_ns = cell->first_ns,
+                       .last_ns = cell->last_ns,
+                       .seen_ns = cell->sums.total_ns,
+                       .squares = cell->squares};
+    guint32 region = reach_region(scan, cell->region);
+    sp_timing_merge(&cell_at(&scan->regions, region)->timing, &timing, 0);
+    if (cell->sums.calls)
+        sp_sums_merge(thread_sums(&scan->regions, cell->thread, region), &timing.sums);
+    if (cell->path == SP_NONE)
         return;
-    guint32 path = (guint32)call->tag;
-    if (scan->options->parts & SP_TIMINGS_POOL_RECURSION &&
-        cell_at(&scan->paths, path)->region == call->region) {
-        call->tag |= TAG_OWNS_PATH | TAG_RECURSIVE;
-        return;
-    }
-    guint32 child = reach_child(scan, path, call->region);
-    call->tag = child == SP_NONE ? path | TAG_FOLDED : child | TAG_OWNS_PATH;
+    bool is_pooled_recursion = cell->path == cell->caller;
+    if (is_pooled_recursion)
+        timing.sums.total_ns = 0;
+    sp_timing_merge(&cell_at(&scan->paths, cell->path)->timing, &timing, 0);
+    if (cell->sums.calls)
+        sp_sums_merge(thread_sums(&scan->paths, cell->thread, cell->path), &timing.sums);
 }
 
-static SpSums *thread_sums(Table *table, guint32 thread, guint32 cell)
+static void take_durations(Scan *scan, const Table *table, GHashTable *durations)
 {
-    ThreadSums **recent = &table->recent[(thread * 61 + cell) % RECENT];
-    if (G_UNLIKELY(!*recent || (*recent)->thread != thread || (*recent)->cell != cell))
-        *recent = reach_pair(table->by_thread, thread, cell, sizeof(ThreadSums));
-    return &(*recent)->sums;
-}
-
-/* Until the rank is read, the cell's own sums.calls counts the single calls. */
-static void add_call(Table *table, guint32 cell, const struct sp_call *call, const SpSums *one)
-{
-    SpTiming *timing = &cell_at(table, cell)->timing;
-    gint64 ns = one->max_ns, end_ns = call->start_ns;
-    bool only = timing->sums.calls++ == 0;
-    sp_add_ns(&end_ns, ns);
-    sp_timing_note_first(timing, only, call->start_ns, ns);
-    sp_timing_note_last(timing, only, call->start_ns, ns);
-    timing->last_end_ns = only ? end_ns : MAX(timing->last_end_ns, end_ns);
-    sp_add_ns(&timing->seen_ns, ns);
-    timing->squares += (SpSquares)(guint64)ns * (guint64)ns;
-    sp_sums_merge(thread_sums(table, call->thread, cell), one);
-    if (!table->exact_limit)
-        return;
-    if (only)
-        timing->durations = sp_durations_new(table->exact_limit);
-    sp_durations_add(timing->durations, ns);
-}
-
-static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
-                   const struct sp_call *crossed)
-{
-    Scan *scan = user;
-    guint32 cell = cell_of_call(scan, call), path = (guint32)call->tag;
-    if (cell == HIDDEN)
-        return;
-    gint64 ns = MAX((gint64)((guint64)end_ns - (guint64)call->start_ns), 0);
-    SpSums one = {1, ns, ns - CLAMP(call->children_ns, 0, ns), ns, ns};
-    add_call(&scan->regions, cell, call, &one);
-    if (crossed)
-        sp_crossings_add(scan->rank->crossings, &(SpCrossing){call->region, crossed->region, 1});
-    if (call->tag & TAG_RECURSIVE)
-        one.total_ns = 0;
-    if (call->tag & TAG_OWNS_PATH) {
-        add_call(&scan->paths, path, call, &one);
-    } else if (call->tag & TAG_FOLDED) {
-        scan->rank->folded++;
-        if (path != SP_ROOT)
-            sp_add_ns(&thread_sums(&scan->paths, call->thread, path)->exclusive_ns,
-                      one.exclusive_ns);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, durations);
+    for (gpointer key, value; g_hash_table_iter_next(&iterator, &key, &value);) {
+        guint32 index = GPOINTER_TO_UINT(key);
+        index = table == &scan->regions ? reach_region(scan, index) : index;
+        SpDurations **into = &cell_at(table, index)->timing.durations;
+        if (*into) {
+            sp_durations_merge(*into, value);
+        } else if (sp_durations_count(value)) {
+            *into = value;
+            g_hash_table_iter_steal(&iterator);
+        }
     }
 }
 
-static void on_abandon(void *user, const struct sp_call *call, G_GNUC_UNUSED bool at_last)
+static void add_sums(gpointer state, gpointer user)
 {
+    const SpCallSums *sums = state;
     Scan *scan = user;
-    guint32 cell = cell_of_call(scan, call);
-    if (cell != HIDDEN)
-        cell_at(&scan->regions, cell)->timing.unfinished++;
-    if (call->tag & TAG_OWNS_PATH)
-        cell_at(&scan->paths, (guint32)call->tag)->timing.unfinished++;
+    for (guint i = 0; i < sums->cells->len; i++)
+        add_cell(scan, sums->cells->pdata[i]);
+    take_durations(scan, &scan->regions, sums->region_durations);
+    take_durations(scan, &scan->paths, sums->path_durations);
+    scan->rank->folded += sums->folded_calls;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, sums->folded);
+    for (gpointer key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        const SpThreadSums *gain = key;
+        sp_sums_merge(thread_sums(&scan->paths, gain->thread, gain->index), &gain->sums);
+    }
+    g_hash_table_iter_init(&iterator, sums->crossings);
+    for (gpointer key; g_hash_table_iter_next(&iterator, &key, NULL);)
+        sp_crossings_add(scan->rank->crossings, key);
+}
+
+static gboolean is_later_child(gpointer child, G_GNUC_UNUSED gpointer value, gpointer count)
+{
+    return ((const Child *)child)->child >= GPOINTER_TO_UINT(count);
+}
+
+static bool read_in_stretches(Scan *scan, guint32 process)
+{
+    SpSplitVisitor visitor = sp_call_sums_visitor(&scan->tree);
+    guint64 region_size = REGION_SIZE + scan->options->exact_limit * sizeof(gint64);
+    visitor.most_states = (guint)(READERS_BUDGET / region_size / (scan->profile->regions->len + 1));
+    guint paths_before = scan->tree.paths->len;
+    g_autoptr(GPtrArray) readers = sp_profile_visit_stretches(scan->profile, process, &visitor);
+    /* In a full tree, the paths that found room must be those that came first. */
+    if (readers && scan->tree.paths->len <= SP_MAX_CALL_PATHS) {
+        g_ptr_array_foreach(readers, add_sums, scan);
+        return true;
+    }
+    if (scan->tree.paths->len > paths_before)
+        g_hash_table_foreach_remove(scan->tree.children, is_later_child,
+                                    GUINT_TO_POINTER(paths_before));
+    g_array_set_size(scan->tree.paths, paths_before);
+    return false;
+}
+
+static bool read_whole(Scan *scan, guint32 process, GError **error)
+{
+    SpSplitVisitor visitor = sp_call_sums_visitor(&scan->tree);
+    void *reader = visitor.callbacks.user = visitor.new_state(&scan->tree);
+    bool ok = sp_profile_visit_calls(scan->profile, process, &visitor.callbacks, error);
+    add_sums(reader, scan);
+    visitor.free_state(reader);
+    return ok;
 }
 
 static void spread_add(SpSpread *spread, guint32 where, gint64 ns)
@@ -233,9 +227,9 @@ static void gather_threads(Table *table, GArray *sums, GArray *rows)
     g_array_set_size(sums, table->cells->len);
     g_hash_table_iter_init(&iterator, table->by_thread);
     while (g_hash_table_iter_next(&iterator, &key, NULL)) {
-        const ThreadSums *entry = key;
-        SpCallPath *cell = cell_at(table, entry->cell);
-        sp_sums_merge(&g_array_index(sums, SpSums, entry->cell), &entry->sums);
+        const SpThreadSums *entry = key;
+        SpCallPath *cell = cell_at(table, entry->index);
+        sp_sums_merge(&g_array_index(sums, SpSums, entry->index), &entry->sums);
         if (entry->sums.calls)
             spread_add(&cell->timing.threads, entry->thread, entry->sums.total_ns);
         SpRegionSums row = {entry->thread, cell->region, entry->sums};
@@ -243,7 +237,6 @@ static void gather_threads(Table *table, GArray *sums, GArray *rows)
             g_array_append_val(rows, row);
     }
     g_hash_table_remove_all(table->by_thread);
-    memset((void *)table->recent, 0, sizeof table->recent);
 }
 
 /* Where the process's totals count more calls than it showed, they replace its sums. */
@@ -300,24 +293,23 @@ static void set_rank_sums(Table *table, const GArray *sums, int rank)
 static Scan *scan_new(const SpProfile *profile, const SpTimingsOptions *options,
                       SpRankTimings *rank)
 {
-    Scan *scan = g_new0(Scan, 1);
-    scan->rank = rank;
-    scan->options = options;
-    scan->cell_of_region = g_new0(guint32, profile->regions->len);
-    scan->children = sp_pair_table_new();
-    scan->regions.cells = rank->regions;
-    scan->regions.by_thread = sp_pair_table_new();
-    scan->regions.exact_limit = options->parts & SP_TIMINGS_DURATIONS ? options->exact_limit : 0;
-    scan->paths.cells = rank->paths;
-    scan->paths.by_thread = sp_pair_table_new();
-    scan->paths.exact_limit = options->parts & SP_TIMINGS_TREE_DURATIONS ? options->exact_limit : 0;
+    Scan *scan = g_new(Scan, 1);
+    *scan = (Scan){profile,
+                   rank,
+                   options,
+                   g_new0(guint32, profile->regions->len),
+                   {rank->regions, sp_pair_table_new()},
+                   {rank->paths, sp_pair_table_new()},
+                   {.options = options, .paths = rank->paths, .children = sp_pair_table_new()}};
+    g_mutex_init(&scan->tree.lock);
     return scan;
 }
 
 static void scan_free(Scan *scan)
 {
     g_free(scan->cell_of_region);
-    g_hash_table_unref(scan->children);
+    g_mutex_clear(&scan->tree.lock);
+    g_hash_table_unref(scan->tree.children);
     g_hash_table_unref(scan->regions.by_thread);
     g_hash_table_unref(scan->paths.by_thread);
     g_free(scan);
@@ -340,11 +332,10 @@ SpRankTimings *sp_rank_timings_new(const SpProfile *profile, guint32 first, guin
     g_autoptr(Scan) scan = scan_new(profile, options, rank);
     g_autoptr(GArray) region_sums = sums_new();
     g_autoptr(GArray) path_sums = sums_new();
-    struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, scan};
     for (guint32 index = first; index < end; index++) {
         const SpProcess *process = sp_profile_process(profile, index);
         if (process->has_calls && !totals_suffice(scan, process, split[index]) &&
-            !sp_profile_visit_calls(profile, index, &visitor, error))
+            !read_in_stretches(scan, index) && !read_whole(scan, index, error))
             return NULL;
         gather_process(scan, process, split[index], region_sums);
         gather_threads(&scan->paths, path_sums, NULL);

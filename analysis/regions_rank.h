@@ -23,6 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpRankTimings, sp_rank_timings_free)
 
 /* A table whose keys are structs that start with two guint32, and which it frees. */
 GHashTable *sp_pair_table_new(void);
+/* The entry for that pair; a new one is `size` bytes, and zero after the pair. */
+gpointer sp_pair_table_reach(GHashTable *table, guint32 first, guint32 second, gsize size);
 void sp_crossings_add(GHashTable *crossings, const SpCrossing *crossing);
 /* The child of `parent` for `region`; it is added unless there are `limit` paths, which gives
  * SP_NONE. `children` is a pair table. */
@@ -49,22 +51,10 @@ static inline void sp_sums_merge(SpSums *into, const SpSums *from)
 }
 
 /* Of calls that begin in the same instant, the longer counts as the earlier. */
-static inline void sp_timing_note_first(SpTiming *timing, bool only, gint64 start_ns, gint64 ns)
+static inline bool sp_began_earlier(gint64 start_ns, gint64 ns, gint64 other_start_ns,
+                                    gint64 other_ns)
 {
-    if (only || start_ns < timing->first_start_ns ||
-        (start_ns == timing->first_start_ns && ns > timing->first_ns)) {
-        timing->first_start_ns = start_ns;
-        timing->first_ns = ns;
-    }
-}
-
-static inline void sp_timing_note_last(SpTiming *timing, bool only, gint64 start_ns, gint64 ns)
-{
-    if (only || start_ns > timing->last_start_ns ||
-        (start_ns == timing->last_start_ns && ns < timing->last_ns)) {
-        timing->last_start_ns = start_ns;
-        timing->last_ns = ns;
-    }
+    return start_ns < other_start_ns || (start_ns == other_start_ns && ns > other_ns);
 }
 
 void sp_spread_merge(SpSpread *into, const SpSpread *from);

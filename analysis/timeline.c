@@ -5,92 +5,10 @@
 #include "profile/tallies.h"
 #include "profile/tasks.h"
 #include "profile/team.h"
-#include "profile/visit.h"
 
 enum { DEFAULT_BARS = 100000, DEFAULT_LANES = 128, DEFAULT_BINS = 1024 };
 /* Regions are binned apart only as far as that leaves this many bins. */
 enum { FEWEST_BINS = 8, FEWEST_REGIONS = 16 };
-
-typedef struct {
-    const SpTimelineBuilder *builder;
-    const SpProcess *process;
-    SpTimelineCallFunc on_call;
-    void *user;
-    guint32 first_worker;
-    guint32 thread;      /* of the latest event */
-    gint64 latest_ns;    /* its time */
-    GHashTable *resting; /* the same time for the other threads */
-} Visit;
-
-static void note_event(Visit *visit, guint32 thread, gint64 time_ns)
-{
-    if (G_UNLIKELY(thread != visit->thread)) {
-        gint64 *stored = g_hash_table_lookup(visit->resting, GUINT_TO_POINTER(visit->thread));
-        if (!stored)
-            g_hash_table_insert(visit->resting, GUINT_TO_POINTER(visit->thread),
-                                stored = g_new(gint64, 1));
-        *stored = visit->latest_ns;
-        visit->thread = thread;
-    }
-    visit->latest_ns = time_ns;
-}
-
-static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
-{
-    Visit *visit = user;
-    call->tag = (parent ? parent->tag : 0) +
-                sp_filter_keeps_region(visit->builder->options.filter, call->region);
-    note_event(visit, call->thread, call->start_ns);
-}
-
-static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
-                   const struct sp_call *crossed G_GNUC_UNUSED)
-{
-    Visit *visit = user;
-    note_event(visit, call->thread, end_ns);
-    visit->on_call(visit->user, call, MAX(end_ns, call->start_ns), false);
-}
-
-static void on_abandon(void *user, const struct sp_call *call, bool at_last)
-{
-    const Visit *visit = user;
-    const gint64 *latest_ns =
-        call->thread == visit->thread
-            ? &visit->latest_ns
-            : g_hash_table_lookup(visit->resting, GUINT_TO_POINTER(call->thread));
-    gint64 end_ns = *latest_ns;
-    if (at_last && visit->process->end_ns)
-        end_ns = MAX(end_ns, visit->process->end_ns);
-    visit->on_call(visit->user, call, MAX(end_ns, call->start_ns), true);
-}
-
-static void on_interval(void *user, guint32 worker, const struct sp_task_interval *interval)
-{
-    const Visit *visit = user;
-    const struct sp_call call = {.start_ns = interval->start_ns,
-                                 .tag = 1,
-                                 .region = interval->region,
-                                 .thread = visit->first_worker + worker};
-    visit->on_call(visit->user, &call, interval->end_ns, false);
-}
-
-bool sp_timeline_visit(const SpTimelineBuilder *builder, guint32 process,
-                       SpTimelineCallFunc on_call, void *user, GError **error)
-{
-    g_autoptr(GHashTable) resting = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Visit visit = {builder,
-                   sp_profile_process(builder->profile, process),
-                   on_call,
-                   user,
-                   builder->first_workers[process],
-                   SP_NONE,
-                   0,
-                   resting};
-    const struct sp_call_visitor visitor = {on_begin, on_end, on_abandon, &visit};
-    return (!visit.process->has_calls ||
-            sp_profile_visit_calls(builder->profile, process, &visitor, error)) &&
-           sp_profile_visit_tasks(builder->profile, process, on_interval, &visit, error);
-}
 
 /* The extent of the calls. A piece of work writes only to the entries of its own process. */
 typedef struct {
@@ -104,20 +22,67 @@ typedef struct {
     const SpTimelineBuilder *builder;
     SpSpan span;
     guint64 *region_ns;
+    GHashTable *depths;    /* the greatest of each thread */
+    guint32 thread, depth; /* the entry that was used last */
 } Measure;
 
-static void measure_call(void *user, const struct sp_call *call, gint64 end_ns,
+static void *measure_new_like(const void *other)
+{
+    const SpTimelineBuilder *builder = ((const Measure *)other)->builder;
+    Measure *measure = g_new(Measure, 1);
+    *measure = (Measure){.builder = builder,
+                         .span = ((const Measure *)other)->span,
+                         .region_ns = g_new0(guint64, builder->profile->regions->len + 1),
+                         .depths = g_hash_table_new(NULL, NULL)};
+    return measure;
+}
+
+static void measure_free(gpointer measure)
+{
+    g_free(((Measure *)measure)->region_ns);
+    g_hash_table_unref(((Measure *)measure)->depths);
+    g_free(measure);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Measure, measure_free)
+
+static void note_depth(gpointer thread, gpointer depth, gpointer into)
+{
+    Measure *measure = into;
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(measure->depths, thread));
+    measure->thread = GPOINTER_TO_UINT(thread);
+    measure->depth = MAX(known, GPOINTER_TO_UINT(depth));
+    if (measure->depth > known)
+        g_hash_table_insert(measure->depths, thread, depth);
+}
+
+static void measure_call(void *sum, const struct sp_call *call, gint64 end_ns,
                          bool unfinished G_GNUC_UNUSED)
 {
-    Measure *measure = user;
+    Measure *measure = sum;
     const SpTimelineBuilder *builder = measure->builder;
     measure->span.first_ns = MIN(measure->span.first_ns, call->start_ns);
     measure->span.last_ns = MAX(measure->span.last_ns, end_ns);
     if (!sp_timeline_keeps(builder, call, end_ns) || call->tag > builder->options.max_depth)
         return;
-    if (call->tag > builder->threads[call->thread].depth_count)
-        builder->threads[call->thread].depth_count = (guint32)call->tag;
     measure->region_ns[call->region] += (guint64)sp_call_duration(call, end_ns) + 1;
+    if (G_UNLIKELY(call->thread != measure->thread || call->tag > measure->depth))
+        note_depth(GUINT_TO_POINTER(call->thread), GUINT_TO_POINTER(call->tag), measure);
+}
+
+static void merge_measures(void *sum, void *other)
+{
+    Measure *into = sum;
+    const Measure *from = other;
+    into->span.first_ns = MIN(into->span.first_ns, from->span.first_ns);
+    into->span.last_ns = MAX(into->span.last_ns, from->span.last_ns);
+    for (guint32 r = 0; r < into->builder->profile->regions->len; r++)
+        into->region_ns[r] += from->region_ns[r];
+    g_hash_table_foreach(from->depths, note_depth, into);
+}
+
+static void store_depth(gpointer thread, gpointer depth, gpointer threads)
+{
+    ((SpLaneThread *)threads)[GPOINTER_TO_UINT(thread)].depth_count = GPOINTER_TO_UINT(depth);
 }
 
 static bool has_intervals(const SpProcess *process)
@@ -131,16 +96,18 @@ static bool measure_process(void *user, guint process, GError **error)
     const SpTimelineBuilder *builder = extent->builder;
     if (!has_intervals(sp_profile_process(builder->profile, process)))
         return true;
-    guint32 region_count = builder->profile->regions->len;
-    g_autofree guint64 *region_ns = g_new0(guint64, region_count + 1);
-    Measure measure = {builder, extent->spans[process], region_ns};
-    if (!sp_timeline_visit(builder, process, measure_call, &measure, error))
+    static const SpTimelineReading reading = {measure_call, measure_new_like, merge_measures,
+                                              measure_free};
+    g_autoptr(Measure) measure =
+        measure_new_like(&(Measure){.builder = builder, .span = extent->spans[process]});
+    if (!sp_timeline_read(builder, process, &reading, measure, error))
         return false;
     builder->readable[process] = true;
-    extent->spans[process] = measure.span;
+    extent->spans[process] = measure->span;
+    g_hash_table_foreach(measure->depths, store_depth, builder->threads);
     g_mutex_lock(&extent->lock);
-    for (guint32 r = 0; r < region_count; r++)
-        extent->region_ns[r] += region_ns[r];
+    for (guint32 r = 0; r < builder->profile->regions->len; r++)
+        extent->region_ns[r] += measure->region_ns[r];
     g_mutex_unlock(&extent->lock);
     return true;
 }
@@ -194,9 +161,6 @@ static bool measure(Extent *extent, GError **error)
     for (guint i = 0; i < failures->len; i++)
         g_ptr_array_add(builder->timeline->notes,
                         g_strdup_printf("%s; its calls are left out.", (char *)failures->pdata[i]));
-    for (guint32 t = 0; t < profile->threads->len; t++)
-        if (!builder->readable[sp_profile_thread(profile, t)->process])
-            builder->threads[t].depth_count = 0;
     return true;
 }
 
@@ -295,8 +259,14 @@ SpTimeline *sp_timeline_new(const SpProfile *profile, const SpTimelineOptions *o
     g_autofree SpSpan *spans = g_new0(SpSpan, profile->processes->len + 1);
     g_autofree guint64 *region_ns = g_new0(guint64, profile->regions->len + 1);
     g_autofree guint32 *shown_as = g_new0(guint32, profile->regions->len + 1);
-    SpTimelineBuilder builder = {profile,       *options, timeline, threads,
-                                 first_workers, readable, shown_as};
+    g_autofree bool *keeps_region = g_new(bool, profile->regions->len + 1);
+    g_autofree bool *keeps_thread = g_new(bool, first_workers[profile->processes->len] + 1);
+    for (guint32 r = 0; r < profile->regions->len; r++)
+        keeps_region[r] = sp_filter_keeps_region(options->filter, r);
+    for (guint32 t = 0; t < first_workers[profile->processes->len]; t++)
+        keeps_thread[t] = t >= profile->threads->len || sp_filter_keeps_thread(options->filter, t);
+    SpTimelineBuilder builder = {profile,  *options, timeline,     threads,     first_workers,
+                                 readable, shown_as, keeps_region, keeps_thread};
     builder.options.max_depth = options->max_depth ? options->max_depth : G_MAXUINT32;
     builder.options.max_bars = options->max_bars ? options->max_bars : DEFAULT_BARS;
     builder.options.max_lanes = options->max_lanes ? options->max_lanes : DEFAULT_LANES;

@@ -36,19 +36,31 @@ static guint64 row_count(const SpTimeline *timeline)
     return MAX(rows, 1);
 }
 
-static Drawing drawing_after(const Drawing *other)
+static void *drawing_new_like(const void *sum)
 {
-    return (Drawing){.builder = other->builder,
-                     .binned = other->binned,
-                     .bars = g_array_new(FALSE, FALSE, sizeof(SpTimelineBar)),
-                     .bins = sp_bins_new_like(other->bins)};
+    const Drawing *other = sum;
+    Drawing *drawing = g_new(Drawing, 1);
+    *drawing = (Drawing){.builder = other->builder,
+                         .process = other->process,
+                         .binned = other->binned,
+                         .bars = g_array_new(FALSE, FALSE, sizeof(SpTimelineBar)),
+                         .bins = sp_bins_new_like(other->bins)};
+    return drawing;
 }
 
-static void add_to_bins(Drawing *drawing, SpTimelineBar bar)
+static void drawing_free(gpointer drawing)
 {
-    if (bar.region != SP_NONE)
-        bar.region = drawing->builder->shown_as[bar.region];
-    sp_bins_add(drawing->bins, &bar);
+    g_array_unref(((Drawing *)drawing)->bars);
+    sp_bins_free(((Drawing *)drawing)->bins);
+    g_free(drawing);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Drawing, drawing_free)
+
+static void add_to_bins(Drawing *drawing, SpTimelineBar *bar)
+{
+    if (bar->region != SP_NONE)
+        bar->region = drawing->builder->shown_as[bar->region];
+    sp_bins_add(drawing->bins, bar);
 }
 
 /* With a window, only the second reading shows whether the calls fit. */
@@ -58,23 +70,23 @@ static void bin_if_needed(Drawing *drawing)
     if (!drawing->binned || !drawing->bars->len)
         return;
     for (guint i = 0; i < drawing->bars->len; i++)
-        add_to_bins(drawing, g_array_index(drawing->bars, SpTimelineBar, i));
+        add_to_bins(drawing, &g_array_index(drawing->bars, SpTimelineBar, i));
     g_array_set_size(drawing->bars, 0);
 }
 
-/* Uses up `from`. */
-static void merge_drawing(Drawing *into, Drawing *from)
+static void merge_drawing(void *sum, void *other)
 {
+    Drawing *into = sum;
+    const Drawing *from = other;
     into->calls += from->calls;
     into->too_deep += from->too_deep;
     g_array_append_vals(into->bars, from->bars->data, from->bars->len);
-    g_array_unref(from->bars);
     sp_bins_merge(into->bins, from->bins);
     bin_if_needed(into);
 }
 
 /* Puts the bar on the axis and cuts it to the window. False if it lies outside. */
-static bool place(const Drawing *drawing, SpTimelineBar *bar, gint64 start_ns, gint64 end_ns)
+static inline bool place(const Drawing *drawing, SpTimelineBar *bar, gint64 start_ns, gint64 end_ns)
 {
     const SpTimeline *timeline = drawing->builder->timeline;
     start_ns = sp_clocks_time(timeline->clocks, drawing->process, start_ns);
@@ -106,7 +118,7 @@ static void draw_call(void *user, const struct sp_call *call, gint64 end_ns, boo
     }
     drawing->calls++;
     if (drawing->binned) {
-        add_to_bins(drawing, bar);
+        add_to_bins(drawing, &bar);
     } else {
         g_array_append_val(drawing->bars, bar);
         bin_if_needed(drawing);
@@ -125,28 +137,29 @@ static void draw_sample(void *user, gint64 time_ns, const SpTally *sample)
         sp_filter_keeps_tally(builder->options.filter, sample) &&
         !__builtin_sub_overflow(time_ns, sample->weight, &start_ns) &&
         place(drawing, &bar, start_ns, time_ns))
-        add_to_bins(drawing, bar);
+        add_to_bins(drawing, &bar);
 }
 
 static bool draw_piece(void *user, guint piece, GError **error)
 {
+    static const SpTimelineReading reading = {draw_call, drawing_new_like, merge_drawing,
+                                              drawing_free};
     Job *job = user;
     g_mutex_lock(&job->lock);
-    Drawing drawing = drawing_after(&job->whole);
+    g_autoptr(Drawing) drawing = drawing_new_like(&job->whole);
     g_mutex_unlock(&job->lock);
 
-    const SpTimelineBuilder *builder = drawing.builder;
+    const SpTimelineBuilder *builder = drawing->builder;
     guint32 end = MIN((piece + 1) * job->piece_size, builder->profile->processes->len);
     bool done = true;
     for (guint32 p = piece * job->piece_size; done && p < end; p++) {
-        drawing.process = p;
-        done =
-            (!builder->readable[p] || sp_timeline_visit(builder, p, draw_call, &drawing, error)) &&
-            (!job->sampled[p] ||
-             sp_profile_visit_samples(builder->profile, p, draw_sample, &drawing, error));
+        drawing->process = p;
+        done = (!builder->readable[p] || sp_timeline_read(builder, p, &reading, drawing, error)) &&
+               (!job->sampled[p] ||
+                sp_profile_visit_samples(builder->profile, p, draw_sample, drawing, error));
     }
     g_mutex_lock(&job->lock);
-    merge_drawing(&job->whole, &drawing);
+    merge_drawing(&job->whole, drawing);
     g_mutex_unlock(&job->lock);
     return done;
 }
@@ -167,9 +180,10 @@ static void send_drawing(void *job, SpWire *wire)
 
 static void receive_drawing(void *job, SpWire *wire)
 {
-    Drawing *whole = &((Job *)job)->whole, other = drawing_after(whole);
-    wire_drawing(wire, &other);
-    merge_drawing(whole, &other);
+    Drawing *whole = &((Job *)job)->whole;
+    g_autoptr(Drawing) other = drawing_new_like(whole);
+    wire_drawing(wire, other);
+    merge_drawing(whole, other);
 }
 
 static int by_lane_depth_and_start(const void *left, const void *right)
@@ -181,7 +195,14 @@ static int by_lane_depth_and_start(const void *left, const void *right)
         return a->depth < b->depth ? -1 : 1;
     if (a->start_ns != b->start_ns)
         return a->start_ns < b->start_ns ? -1 : 1;
-    return (a->region > b->region) - (a->region < b->region);
+    if (a->region != b->region)
+        return a->region < b->region ? -1 : 1;
+    /* Single calls come in any order. */
+    if (a->end_ns != b->end_ns)
+        return a->end_ns < b->end_ns ? -1 : 1;
+    if (a->total_ns != b->total_ns)
+        return a->total_ns < b->total_ns ? -1 : 1;
+    return a->unfinished - b->unfinished;
 }
 
 static void deal_bars_to_lanes(SpTimeline *timeline)
@@ -233,7 +254,8 @@ bool sp_timeline_draw(const SpTimelineBuilder *builder, GError **error)
     timeline->calls = job.whole.calls;
     timeline->too_deep = job.whole.too_deep;
     timeline->binned = job.whole.binned;
-    timeline->bin_ns = sp_bins_finish(job.whole.bins, timeline->bars);
+    timeline->bin_ns = sp_bins_list(job.whole.bins, timeline->bars);
+    sp_bins_free(job.whole.bins);
     deal_bars_to_lanes(timeline);
     if (failures->len)
         g_set_error_literal(error, SP_ERROR, SP_ERROR_FAILED, failures->pdata[0]);

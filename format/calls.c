@@ -22,9 +22,9 @@ struct sp_replay_lane {
     struct sp_scan scan;
     struct sp_timescale scale;
     struct sp_array stack; /* struct sp_call */
-    uint64_t ticks;
+    uint64_t ticks, records_offset;
     uint32_t first_chunk, last_chunk;
-    bool synced, reopening;
+    bool synced, reopening, inheriting;
 };
 
 struct sp_replay_turn {
@@ -38,6 +38,8 @@ struct sp_replay {
     const struct sp_call_visitor *visitor;
     struct sp_array chunks, lanes, heap;
     uint64_t serial;
+    struct sp_stretch_edges *edges; /* NULL unless it plays a stretch, as these two */
+    bool is_before_stretch, is_past_stretch;
     bool torn;
     int error;
 };
@@ -66,7 +68,7 @@ SP_INLINE void sp_replay_begin(struct sp_replay *replay, struct sp_replay_lane *
     if (SP_UNLIKELY((depth + 1) * sizeof(struct sp_call) > lane->stack.capacity_bytes) &&
         !SP_ARRAY_PUSH(&lane->stack, struct sp_call)) {
         replay->error = ENOMEM;
-        lane->records.bad = true;
+        sp_replay_abandon(replay, lane, false);
         return;
     }
     struct sp_call *call = SP_ARRAY_AT(&lane->stack, struct sp_call, depth);
@@ -92,11 +94,30 @@ SP_INLINE void sp_replay_end(const struct sp_replay *replay, struct sp_replay_la
 
     end_ns = SP_MAX(end_ns, call->start_ns);
     if (index)
-        call[-1].children_ns =
-            SP_MIN(call[-1].children_ns + (end_ns - call->start_ns), SP_LATEST_NS - 1);
+        sp_add_child_ns(call - 1, end_ns - call->start_ns);
     replay->visitor->end(replay->visitor->user, call, end_ns, inside ? call + 1 : NULL);
     if (SP_UNLIKELY(inside))
         memmove(call, call + 1, (size_t)inside * sizeof *call);
+}
+
+/* False if a stretch stops here. */
+SP_LOCAL bool sp_replay_sync(struct sp_replay *replay, struct sp_replay_lane *lane, uint64_t ticks,
+                             uint64_t offset)
+{
+    if (replay->is_past_stretch) {
+        replay->edges->to = offset;
+        replay->edges->stopped = true;
+        replay->edges->broke_off = !lane->synced;
+        return false;
+    }
+    if (replay->is_before_stretch)
+        replay->edges->from = offset;
+    lane->inheriting = replay->is_before_stretch;
+    replay->is_before_stretch = false;
+    lane->ticks = ticks;
+    lane->reopening = !lane->synced;
+    lane->synced = true;
+    return true;
 }
 
 /* Plays the lane's chunk up to the first call that begins after `until`. Returns that call's
@@ -104,10 +125,10 @@ SP_INLINE void sp_replay_end(const struct sp_replay *replay, struct sp_replay_la
 SP_LOCAL uint64_t sp_replay_records(struct sp_replay *replay, struct sp_replay_lane *lane,
                                     uint64_t until)
 {
+    struct sp_cursor records = lane->records; /* a copy can stay in registers */
     struct sp_event event;
 
-    for (size_t at = lane->records.pos; sp_next_event(&lane->records, &event);
-         at = lane->records.pos) {
+    for (size_t at = records.pos; sp_next_event(&records, &event); at = records.pos) {
         if (event.kind == SP_EVENT_BEGIN && lane->synced) {
             if (lane->ticks + event.ticks > until) {
                 lane->records.pos = at;
@@ -119,38 +140,48 @@ SP_LOCAL uint64_t sp_replay_records(struct sp_replay *replay, struct sp_replay_l
             lane->ticks += event.ticks;
             sp_replay_end(replay, lane, event.value);
         } else if (event.kind == SP_EVENT_SYNC) {
-            lane->ticks = event.ticks;
-            lane->reopening = !lane->synced;
-            lane->synced = true;
+            if (!sp_replay_sync(replay, lane, event.ticks, lane->records_offset + at))
+                break;
         } else if (event.kind == SP_EVENT_OPEN && lane->reopening) {
+            if (lane->inheriting)
+                replay->edges->inherited = replay->serial + 1;
             sp_replay_begin(replay, lane, event.value, lane->ticks - event.ticks);
         }
     }
-    replay->torn |= lane->records.bad;
+    replay->torn |= records.bad;
     return 0;
 }
 
 /* A damaged chunk is left out, which makes a gap like any other. */
+SP_LOCAL bool sp_replay_enter_chunk(struct sp_replay *replay, struct sp_replay_lane *lane,
+                                    uint64_t offset)
+{
+    struct sp_stream_chunk header;
+    struct sp_chunk chunk;
+
+    lane->scan.offset = offset;
+    if (!sp_scan_next(&lane->scan, &chunk)) {
+        replay->torn |= lane->scan.torn;
+        replay->error = lane->scan.error;
+        return false;
+    }
+    lane->records = sp_cursor_over(chunk.payload, chunk.size);
+    lane->records_offset = chunk.payload_offset;
+    sp_cursor_read(&lane->records, &header, sizeof header);
+    if (!sp_stream_continues(&lane->place, &header, &lane->records))
+        sp_replay_abandon(replay, lane, false);
+    return true;
+}
+
 SP_LOCAL bool sp_replay_next_chunk(struct sp_replay *replay, struct sp_replay_lane *lane)
 {
     while (lane->first_chunk && !replay->error) {
         const struct sp_replay_chunk *next =
             SP_ARRAY_AT(&replay->chunks, struct sp_replay_chunk, lane->first_chunk - 1);
-        struct sp_stream_chunk header;
-        struct sp_chunk chunk;
 
         lane->first_chunk = next->next;
-        lane->scan.offset = next->offset;
-        if (!sp_scan_next(&lane->scan, &chunk)) {
-            replay->torn |= lane->scan.torn;
-            replay->error = lane->scan.error;
-            continue;
-        }
-        lane->records = sp_cursor_over(chunk.payload, chunk.size);
-        sp_cursor_read(&lane->records, &header, sizeof header);
-        if (!sp_stream_continues(&lane->place, &header, &lane->records))
-            sp_replay_abandon(replay, lane, false);
-        return true;
+        if (sp_replay_enter_chunk(replay, lane, next->offset))
+            return true;
     }
     lane->records = sp_cursor_over(NULL, 0);
     sp_scan_clear(&lane->scan);
@@ -230,6 +261,23 @@ SP_LOCAL bool sp_replay_gather(struct sp_replay *replay, struct sp_scan *scan)
     return !replay->error && replay->chunks.count;
 }
 
+SP_LOCAL void sp_replay_init(struct sp_replay *replay, const struct sp_journal_bytes *bytes,
+                             const struct sp_catalog *catalog,
+                             const struct sp_call_visitor *visitor)
+{
+    memset(replay, 0, sizeof *replay);
+    replay->bytes = bytes;
+    replay->catalog = catalog;
+    replay->visitor = visitor;
+}
+
+SP_LOCAL void sp_replay_close_lane(const struct sp_replay *replay, struct sp_replay_lane *lane)
+{
+    sp_replay_abandon(replay, lane, true);
+    sp_array_clear(&lane->stack);
+    sp_scan_clear(&lane->scan);
+}
+
 SP_INTERNAL int sp_replay_calls(const struct sp_journal_bytes *bytes,
                                 const struct sp_catalog *catalog,
                                 const struct sp_call_visitor *visitor, bool *torn)
@@ -237,20 +285,13 @@ SP_INTERNAL int sp_replay_calls(const struct sp_journal_bytes *bytes,
     struct sp_replay replay;
     struct sp_scan scan;
 
-    memset(&replay, 0, sizeof replay);
-    replay.bytes = bytes;
-    replay.catalog = catalog;
-    replay.visitor = visitor;
+    sp_replay_init(&replay, bytes, catalog, visitor);
     sp_scan_init(&scan, bytes, SP_KIND_BIT(SP_CHUNK_EVENTS));
     scan.peek = sizeof(struct sp_stream_chunk);
     while (!replay.error && sp_replay_gather(&replay, &scan))
         sp_replay_merge(&replay);
-    for (size_t i = 0; i < replay.lanes.count; i++) {
-        struct sp_replay_lane *lane = SP_ARRAY_AT(&replay.lanes, struct sp_replay_lane, i);
-        sp_replay_abandon(&replay, lane, true);
-        sp_array_clear(&lane->stack);
-        sp_scan_clear(&lane->scan);
-    }
+    for (size_t i = 0; i < replay.lanes.count; i++)
+        sp_replay_close_lane(&replay, SP_ARRAY_AT(&replay.lanes, struct sp_replay_lane, i));
     if (torn)
         *torn = replay.torn || scan.torn;
     sp_scan_clear(&scan);
@@ -258,4 +299,29 @@ SP_INTERNAL int sp_replay_calls(const struct sp_journal_bytes *bytes,
     sp_array_clear(&replay.lanes);
     sp_array_clear(&replay.heap);
     return replay.error;
+}
+
+SP_INTERNAL bool sp_replay_stretch(const struct sp_journal_bytes *bytes,
+                                   const struct sp_catalog *catalog,
+                                   const struct sp_call_visitor *visitor,
+                                   const struct sp_lane_stretch *stretch,
+                                   struct sp_stretch_edges *edges)
+{
+    struct sp_replay replay;
+    struct sp_replay_lane lane;
+
+    sp_replay_init(&replay, bytes, catalog, visitor);
+    replay.edges = edges;
+    replay.is_before_stretch = !stretch->is_first;
+    memset(&lane, 0, sizeof lane);
+    sp_scan_init(&lane.scan, bytes, SP_KIND_BIT(SP_CHUNK_EVENTS));
+    for (size_t i = 0; i < stretch->count && !edges->stopped && !replay.error; i++) {
+        replay.is_past_stretch = i >= stretch->own_count;
+        if (replay.is_past_stretch && replay.is_before_stretch)
+            break;
+        if (sp_replay_enter_chunk(&replay, &lane, stretch->chunks[i]))
+            sp_replay_records(&replay, &lane, UINT64_MAX);
+    }
+    sp_replay_close_lane(&replay, &lane);
+    return !replay.error && !replay.torn;
 }

@@ -13,6 +13,13 @@ struct sp_call {
     uint32_t thread;
 };
 
+/* Crossed calls can add up to anything, so the sum has a ceiling. `ns` is not negative. */
+SP_INLINE void sp_add_child_ns(struct sp_call *call, int64_t ns)
+{
+    call->children_ns =
+        (int64_t)SP_MIN((uint64_t)call->children_ns + (uint64_t)ns, (uint64_t)INT64_MAX);
+}
+
 /* Every `begin` gets one `end` or one `abandon`. Calls begin in time order across threads, and
  * each thread's callbacks come in its own order. */
 struct sp_call_visitor {
@@ -31,5 +38,28 @@ struct sp_call_visitor {
 SP_INTERNAL int sp_replay_calls(const struct sp_journal_bytes *bytes,
                                 const struct sp_catalog *catalog,
                                 const struct sp_call_visitor *visitor, bool *torn);
+
+/* A part of one lane, which can be played beside the others. It runs from the first sync in its own
+ * chunks to the first sync after them. */
+struct sp_lane_stretch {
+    const uint64_t *chunks; /* their offsets, up to the lane's last */
+    size_t own_count, count;
+    bool is_first;
+};
+
+/* Where a stretch meets its neighbours. A place is any number but 0 that both sides agree on. */
+struct sp_stretch_edges {
+    uint64_t from, to;  /* 0 where there is no neighbour, and so both for an empty stretch */
+    uint64_t inherited; /* the calls with lower serials began before `from` */
+    bool stopped;       /* set at `to`; the calls still open are then abandoned */
+    bool broke_off;     /* a gap comes before `to`, so what the next inherits is new */
+};
+
+/* Keeps `edges`, which start as zeros, up to date as it goes. False on an error or any damage. */
+SP_INTERNAL bool sp_replay_stretch(const struct sp_journal_bytes *bytes,
+                                   const struct sp_catalog *catalog,
+                                   const struct sp_call_visitor *visitor,
+                                   const struct sp_lane_stretch *stretch,
+                                   struct sp_stretch_edges *edges);
 
 #endif

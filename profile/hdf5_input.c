@@ -57,8 +57,7 @@ typedef struct {
     const SpH5Input *input;
     const char *path;
     struct sp_journal_bytes bytes;
-    gint64 *last_starts; /* for each column */
-    SpH5File file;       /* opened on demand; the lock is held only during a read */
+    SpH5File file; /* opened on demand; the lock is held only during a read */
     const SpH5Events *open_events;
     hid_t datasets[SP_H5_COLUMN_COUNT]; /* of open_events; 0 until opened */
 } Visit;
@@ -67,10 +66,8 @@ static bool visit_init(Visit *visit, const SpProcess *process, GError **error)
 {
     const SpH5Input *input = sp_h5_input_of(process);
     int fd = sp_reopen_input(process->path, &input->state, false, error);
-    *visit = (Visit){.input = input,
-                     .path = process->path,
-                     .bytes = {fd, input->state.size, NULL, 0},
-                     .last_starts = g_new0(gint64, input->lengths->len)};
+    *visit =
+        (Visit){.input = input, .path = process->path, .bytes = {fd, input->state.size, NULL, 0}};
     return fd >= 0;
 }
 
@@ -92,7 +89,6 @@ static void visit_clear(Visit *visit)
     }
     if (visit->bytes.fd >= 0)
         close(visit->bytes.fd);
-    g_free(visit->last_starts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Visit, visit_clear)
 
@@ -159,8 +155,6 @@ static bool read_threads(Visit *visit, guint slice, guint64 first, gsize count, 
                          GError **error)
 {
     const SpH5Events *events = events_of(visit->input, slice);
-    if (!events->names[SP_EXTRA_THREAD] && !events->names[SP_EXTRA_TASK])
-        return true;
     g_autofree gint64 *tasks = events->names[SP_EXTRA_TASK] ? g_new(gint64, count) : NULL;
     if (!read_extra(visit, slice, SP_EXTRA_THREAD, first, count, threads, error) ||
         (tasks && !read_extra(visit, slice, SP_EXTRA_TASK, first, count, tasks, error)))
@@ -175,8 +169,8 @@ static bool read_threads(Visit *visit, guint slice, guint64 first, gsize count, 
     return true;
 }
 
-static bool read_calls(void *user, guint slice, guint64 first, gsize count, gint64 *starts,
-                       gint64 *ends, gint64 *threads, GError **error)
+static bool read_calls(void *user, guint slice, guint64 first, gsize count, gint64 previous_start,
+                       gint64 *starts, gint64 *ends, gint64 *threads, GError **error)
 {
     Visit *visit = user;
     if (!read_values(visit, slice, SP_H5_STARTS, first, count, starts, error) ||
@@ -184,14 +178,13 @@ static bool read_calls(void *user, guint slice, guint64 first, gsize count, gint
         return false;
     if (events_of(visit->input, slice)->deltas) {
         guint64 start =
-            (guint64)(first ? visit->last_starts[slice]
+            (guint64)(first ? previous_start
                             : g_array_index(visit->input->slices, SpH5Slice, slice).origin_ns);
         for (gsize i = 0; i < count; i++) {
             start += (guint64)starts[i];
             starts[i] = (gint64)start;
             ends[i] = (gint64)(start + (guint64)ends[i]);
         }
-        visit->last_starts[slice] = (gint64)start;
     }
     return !threads || read_threads(visit, slice, first, count, threads, error);
 }
@@ -203,11 +196,16 @@ static bool use_intervals(const SpProfile *profile, guint32 process, SpIntervals
     if (!visit_init(&visit, sp_profile_process(profile, process), error))
         return false;
     const GArray *lengths = visit.input->lengths;
-    SpIntervals intervals = {lengths->len, (const void *)lengths->data, read_calls, &visit, 0,
-                             read_extra};
-    for (guint slice = 0; slice < lengths->len; slice++)
-        for (guint extra = 0; extra < SP_EXTRA_COUNT; extra++)
-            intervals.extras |= events_of(visit.input, slice)->names[extra] ? 1u << extra : 0;
+    SpIntervals intervals = {lengths->len, (const void *)lengths->data, read_calls,
+                             &visit,       .read_extra = read_extra,    .is_plain = true};
+    for (guint slice = 0; slice < lengths->len; slice++) {
+        const SpH5Events *events = events_of(visit.input, slice);
+        for (guint column = 0; column < SP_H5_COLUMN_COUNT; column++) {
+            if (events->names[column] && column < SP_EXTRA_COUNT)
+                intervals.extras |= 1u << column;
+            intervals.is_plain &= !events->names[column] || events->offsets[column];
+        }
+    }
     return use(user, &intervals, error);
 }
 
@@ -320,8 +318,12 @@ static void wire_input(SpWire *wire, SpProcess *process, const SpInput *previous
     sp_wire_array(wire, input->slices = own.slices);
 }
 
-const SpInputKind sp_hdf5_kind = {sp_visit_stored_intervals, visit_samples, clear_input,
-                                  use_intervals, wire_input};
+const SpInputKind sp_hdf5_kind = {.visit_calls = sp_visit_stored_intervals,
+                                  .visit_stretches = sp_visit_stored_stretches,
+                                  .visit_samples = visit_samples,
+                                  .clear = clear_input,
+                                  .use_intervals = use_intervals,
+                                  .wire = wire_input};
 
 SpH5Input *sp_h5_input_add(SpProcess *process, const SpFileState *state, GPtrArray *events)
 {

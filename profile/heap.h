@@ -1,43 +1,47 @@
-/* A binary heap of pointers in a GPtrArray, least first. GLib has none, and its trees cost an
- * allocation for each step. Inline, so that the comparison is too. */
+/* A binary heap in an array of `count` entries, least key first. GLib has none, and its trees cost
+ * an allocation for each step. Inline, so that the comparison is too. */
 #ifndef SP_PROFILE_HEAP_H
 #define SP_PROFILE_HEAP_H
 
 #include <glib.h>
 #include <stdbool.h>
 
+typedef struct {
+    gint64 key;
+    void *item;
+} SpHeapEntry;
+
+/* Orders the items of equal keys. */
 typedef bool (*SpBeforeFunc)(const void *a, const void *b);
 
-static inline void sp_heap_push(GPtrArray *heap, void *item, SpBeforeFunc before)
+static inline bool sp_heap_before(SpHeapEntry a, SpHeapEntry b, SpBeforeFunc before)
 {
-    guint at = heap->len;
-    g_ptr_array_add(heap, item);
-    for (; at && before(item, heap->pdata[(at - 1) / 2]); at = (at - 1) / 2)
-        heap->pdata[at] = heap->pdata[(at - 1) / 2];
-    heap->pdata[at] = item;
+    return G_LIKELY(a.key != b.key) ? a.key < b.key : before(a.item, b.item);
 }
 
-/* Restores the order after the first item has grown. */
-static inline void sp_heap_settle(GPtrArray *heap, SpBeforeFunc before)
+/* The array has room for one more. */
+static inline void sp_heap_push(SpHeapEntry *heap, gsize count, SpHeapEntry entry,
+                                SpBeforeFunc before)
 {
-    void *item = heap->pdata[0];
-    guint at = 0;
-    for (guint child = 1; child < heap->len; at = child, child = 2 * at + 1) {
-        if (child + 1 < heap->len && before(heap->pdata[child + 1], heap->pdata[child]))
+    gsize at = count;
+    for (; at && sp_heap_before(entry, heap[(at - 1) / 2], before); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = entry;
+}
+
+/* To remove the first, replace it with the last, and give one less as the count. */
+static inline void sp_heap_replace_first(SpHeapEntry *heap, gsize count, SpHeapEntry entry,
+                                         SpBeforeFunc before)
+{
+    gsize at = 0;
+    for (gsize child = 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count && sp_heap_before(heap[child + 1], heap[child], before))
             child++;
-        if (!before(heap->pdata[child], item))
+        if (!sp_heap_before(heap[child], entry, before))
             break;
-        heap->pdata[at] = heap->pdata[child];
+        heap[at] = heap[child];
     }
-    heap->pdata[at] = item;
-}
-
-static inline void *sp_heap_pop(GPtrArray *heap, SpBeforeFunc before)
-{
-    void *first = g_ptr_array_remove_index_fast(heap, 0);
-    if (heap->len)
-        sp_heap_settle(heap, before);
-    return first;
+    heap[at] = entry;
 }
 
 #endif

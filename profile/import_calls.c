@@ -1,35 +1,42 @@
-/* Copies the inputs' columns into the merged file, one rank to a core. */
-#include "format/files.h"
-#include "profile/import_plan.h"
+/* Copies the inputs' calls into the merged file, one rank to a core. */
+#include "profile/import_calls.h"
+
 #include "profile/parallel.h"
+#include "profile/write_behind.h"
 
 #include <string.h>
 
-enum { BATCH = 16384 };
+enum { BATCH = SP_IMPORT_BATCH };
 
 typedef struct {
-    guint64 done;
+    guint64 done, summarized;
     gint64 last_start_ns;
 } RowProgress;
 
-typedef struct {
+struct SpImportCopy {
     const SpImportPlan *plan;
     const SpProcess *process;
     SpImportPart *part;
+    SpWriteBehind *writer;
     guint32 first_row;
     RowProgress *rows; /* these two go by the rank's rows */
     struct sp_h5_summary *summaries;
+    guint64 calls, copied;
     /* Short columns follow each other in the file, and are gathered into one write. */
     guint64 first_event;
     gsize used;
     gint64 values[SP_H5_COLUMN_COUNT][BATCH];
-} Copy;
+};
+typedef SpImportCopy Copy;
 
-static bool store(const SpImportPlan *plan, const void *bytes, gsize size, guint64 offset,
-                  GError **error)
+static bool written(const Copy *copy, int code, GError **error)
 {
-    int code = sp_write_at(plan->fd, bytes, size, offset);
-    return !code || sp_fail_to_write(error, plan->options->output, "", code);
+    return !code || sp_fail_to_write(error, copy->plan->options->output, "", code);
+}
+
+static bool store(const Copy *copy, const void *bytes, gsize size, guint64 offset, GError **error)
+{
+    return written(copy, sp_write_behind(copy->writer, bytes, size, offset), error);
 }
 
 static bool flush(Copy *copy, GError **error)
@@ -37,7 +44,7 @@ static bool flush(Copy *copy, GError **error)
     const SpImportPlan *plan = copy->plan;
     for (guint column = 0; copy->used && column < SP_H5_COLUMN_COUNT; column++)
         if ((column >= SP_EXTRA_COUNT || plan->extras >> column & 1) &&
-            !store(plan, copy->values[column], copy->used * sizeof(gint64),
+            !store(copy, copy->values[column], copy->used * sizeof(gint64),
                    plan->columns[column] + copy->first_event * sizeof(gint64), error))
             return false;
     copy->used = 0;
@@ -64,23 +71,42 @@ static bool copy_extra(Copy *copy, const SpIntervals *intervals, guint column, S
     return true;
 }
 
-static bool copy_batch(Copy *copy, const SpIntervals *intervals, guint column, guint32 row,
-                       guint64 first, gsize count, GError **error)
+static const SpImportRow *row_at(const Copy *copy, guint32 row)
+{
+    return &g_array_index(copy->plan->rows, SpImportRow, row);
+}
+
+/* `first` is the calls' place in the row, where they need not be the latest. */
+static bool summarize(Copy *copy, guint32 row, guint64 first, const gint64 *starts,
+                      const gint64 *ends, gsize count, GError **error)
 {
     RowProgress *progress = &copy->rows[row - copy->first_row];
+    struct sp_h5_summary *summary = &copy->summaries[row - copy->first_row], before = *summary;
+    sp_h5_summarize(summary, progress->summarized, starts, ends, count);
+    progress->summarized += count;
+    summary->first = first ? before.first : (gint64)((guint64)ends[0] - (guint64)starts[0]);
+    summary->last = first + count == row_at(copy, row)->count ? summary->last : before.last;
+    return summary->minimum >= 0 ||
+           sp_fail_at(error, copy->process->path, "damaged: a call ends before it starts");
+}
+
+bool sp_import_copy_batch(Copy *copy, const SpIntervals *intervals, guint column, guint64 first,
+                          gsize count, bool have_ended, GError **error)
+{
+    guint32 row = sp_map_get(copy->part->rows, column);
+    RowProgress *progress = &copy->rows[row - copy->first_row];
     struct sp_h5_summary *summary = &copy->summaries[row - copy->first_row];
-    guint64 event = g_array_index(copy->plan->rows, SpImportRow, row).offset + progress->done;
+    guint64 event = row_at(copy, row)->offset + progress->done;
     if ((copy->used + count > BATCH || event != copy->first_event + copy->used) &&
         !flush(copy, error))
         return false;
     copy->first_event = event - copy->used;
     gint64 *starts = copy->values[SP_H5_STARTS] + copy->used;
     gint64 *ends = copy->values[SP_H5_ENDS] + copy->used;
-    if (!intervals->read(intervals->user, column, first, count, starts, ends, NULL, error))
+    if (!intervals->read(intervals->user, column, first, count, progress->last_start_ns, starts,
+                         ends, NULL, error) ||
+        (have_ended && !summarize(copy, row, progress->done, starts, ends, count, error)))
         return false;
-    sp_h5_summarize(summary, progress->done, starts, ends, count);
-    if (summary->minimum < 0)
-        return sp_fail_at(error, copy->process->path, "damaged: a call ends before it starts");
     guint64 last = (guint64)progress->last_start_ns;
     for (gsize i = 0; i < count; i++) {
         guint64 start = (guint64)starts[i];
@@ -88,26 +114,31 @@ static bool copy_batch(Copy *copy, const SpIntervals *intervals, guint column, g
         starts[i] = (gint64)(start - last);
         last = start;
     }
-    *progress = (RowProgress){progress->done + count, (gint64)last};
+    progress->done += count;
+    progress->last_start_ns = (gint64)last;
     for (SpExtra extra = 0; extra < SP_EXTRA_COUNT; extra++)
         if (copy->plan->extras >> extra & 1 &&
             !copy_extra(copy, intervals, column, extra, first, count, summary, error))
             return false;
     copy->used += count;
+    copy->copied += count;
+    if (count == BATCH && !copy->part->is_replayed)
+        sp_parallel_note_progress((double)copy->copied / (double)copy->calls);
     return true;
 }
 
-static void note_piece(Copy *copy, guint32 row, guint64 count)
+bool sp_import_copy_end(Copy *copy, guint column, guint64 calls_since, gint64 start_ns,
+                        gint64 end_ns, GError **error)
 {
-    const SpImportRow *whole = &g_array_index(copy->plan->rows, SpImportRow, row);
-    const RowProgress *progress = &copy->rows[row - copy->first_row];
-    SpStoredPiece piece = {sp_map_get(copy->plan->name_of_region, whole->region),
-                           copy->part->stored, whole->offset + progress->done, count,
-                           progress->last_start_ns};
-    g_array_append_val(copy->part->pieces, piece);
+    guint32 row = sp_map_get(copy->part->rows, column);
+    guint64 place = copy->rows[row - copy->first_row].done - 1 - calls_since;
+    guint64 event = row_at(copy, row)->offset + place;
+    gint64 ns = end_ns - start_ns;
+    return summarize(copy, row, place, &start_ns, &end_ns, 1, error) && flush(copy, error) &&
+           store(copy, &ns, sizeof ns, copy->plan->columns[SP_H5_ENDS] + event * sizeof ns, error);
 }
 
-static bool copy_process(void *user, const SpIntervals *intervals, GError **error)
+static bool copy_columns(void *user, const SpIntervals *intervals, GError **error)
 {
     Copy *copy = user;
     const GArray *lengths = copy->part->lengths;
@@ -115,15 +146,45 @@ static bool copy_process(void *user, const SpIntervals *intervals, GError **erro
         memcmp(intervals->lengths, lengths->data, lengths->len * sizeof(guint64)) != 0)
         return sp_fail_at(error, copy->process->path, "changed while it was being read");
     for (guint column = 0; column < lengths->len; column++) {
-        guint32 row = sp_map_get(copy->part->rows, column);
-        guint64 length = row == SP_NONE ? 0 : intervals->lengths[column];
-        if (length && copy->plan->pieced)
-            note_piece(copy, row, length);
+        bool has_row = sp_map_get(copy->part->rows, column) != SP_NONE;
+        guint64 length = has_row ? intervals->lengths[column] : 0;
         for (guint64 first = 0; first < length; first += BATCH)
-            if (!copy_batch(copy, intervals, column, row, first, MIN(length - first, BATCH), error))
+            if (!sp_import_copy_batch(copy, intervals, column, first, MIN(length - first, BATCH),
+                                      true, error))
                 return false;
     }
-    return flush(copy, error);
+    return true;
+}
+
+static void note_pieces(Copy *copy)
+{
+    const SpImportPart *part = copy->part;
+    for (guint column = 0; column < part->lengths->len; column++) {
+        guint32 row = sp_map_get(part->rows, column);
+        if (row == SP_NONE)
+            continue;
+        const RowProgress *progress = &copy->rows[row - copy->first_row];
+        SpStoredPiece piece = {sp_map_get(copy->plan->name_of_region, row_at(copy, row)->region),
+                               part->stored, row_at(copy, row)->offset + progress->done,
+                               g_array_index(part->lengths, guint64, column),
+                               progress->last_start_ns};
+        g_array_append_val(part->pieces, piece);
+    }
+}
+
+static bool copy_process(Copy *copy, guint32 index)
+{
+    const SpImportPlan *plan = copy->plan;
+    SpImportPart *part = copy->part = &plan->parts[index];
+    copy->process = sp_profile_process(plan->profile, index);
+    if (!part->rows->len)
+        return true;
+    if (plan->pieced)
+        note_pieces(copy);
+    bool copied = part->is_replayed ? sp_import_copy_replayed(plan, index, copy, &part->error)
+                                    : copy->process->input->kind->use_intervals(
+                                          plan->profile, index, copy_columns, copy, &part->error);
+    return copied && flush(copy, &part->error);
 }
 
 typedef struct {
@@ -144,21 +205,22 @@ static void copy_rank(void *user, guint index)
     copy->first_row = rank->first_row;
     copy->rows = rows;
     copy->summaries = summaries;
-    copy->first_event = copy->used = 0;
-    for (guint32 i = rank->first_process; i < rank[1].first_process; i++) {
-        copy->process = sp_profile_process(plan->profile, i);
-        copy->part = &plan->parts[i];
-        if (copy->part->rows->len && !copy->process->input->kind->use_intervals(
-                                         plan->profile, i, copy_process, copy, &copy->part->error))
-            return;
-    }
+    copy->calls = copy->copied = copy->first_event = copy->used = 0;
+    for (guint32 row = rank->first_row; row < rank[1].first_row; row++)
+        copy->calls += row_at(copy, row)->count;
+    copy->writer = sp_write_behind_new(plan->fd, copy->calls * 2 * sizeof(gint64));
+    bool copied = true;
+    for (guint32 i = rank->first_process; copied && i < rank[1].first_process; i++)
+        copied = copy_process(copy, i);
     job->earliest_ns[index] = G_MAXINT64;
     for (guint32 row = 0; row < count; row++)
         job->earliest_ns[index] = MIN(job->earliest_ns[index], summaries[row].start_minimum);
-    if (count)
-        store(plan, summaries, count * sizeof *summaries,
-              plan->summaries + rank->first_row * sizeof *summaries,
-              &plan->parts[rank->first_process].error);
+    if (copied && count)
+        sp_write_behind(copy->writer, summaries, count * sizeof *summaries,
+                        plan->summaries + rank->first_row * sizeof *summaries);
+    int code = sp_write_behind_finish(copy->writer);
+    if (copied)
+        written(copy, code, &plan->parts[rank->first_process].error);
 }
 
 bool sp_import_write_calls(const SpImportPlan *plan, gint64 *earliest_ns, GError **error)

@@ -18,8 +18,14 @@ static void count_calls(void *user, guint index)
     part->lengths = g_array_new(FALSE, FALSE, sizeof(guint64));
     part->rows = g_array_new(FALSE, FALSE, sizeof(guint32));
     part->pieces = g_array_new(FALSE, FALSE, sizeof(SpStoredPiece));
-    if (input && input->kind->use_intervals && !plan->damage->pdata[index])
+    part->unfinished = g_array_new(FALSE, FALSE, sizeof(guint64));
+    if (!input || plan->damage->pdata[index])
+        return;
+    part->is_replayed = input->kind->visit_calls && !input->kind->use_intervals;
+    if (input->kind->use_intervals)
         input->kind->use_intervals(plan->profile, index, note_columns, part, &part->error);
+    else if (part->is_replayed)
+        sp_import_count_replayed(plan, index);
 }
 
 /* `row_of_region` may still name the rows of earlier ranks, which lie before `first_row`. */
@@ -60,6 +66,9 @@ static void assign_threads(SpImportPlan *plan)
     g_autofree guint32 *highest = g_new0(guint32, profile->processes->len);
     for (guint32 i = 0; i < profile->threads->len; i++) {
         const SpThread *thread = sp_profile_thread(profile, i);
+        SpImportPart *part = &plan->parts[thread->process];
+        if (thread->number && part->is_replayed)
+            part->extras |= 1u << SP_EXTRA_THREAD;
         if (thread->number < SP_FIRST_TASK_THREAD)
             highest[thread->process] = MAX(highest[thread->process], thread->number);
     }
@@ -142,6 +151,7 @@ void sp_import_plan_clear(SpImportPlan *plan)
         g_array_unref(plan->parts[i].lengths);
         g_array_unref(plan->parts[i].rows);
         g_array_unref(plan->parts[i].pieces);
+        g_array_unref(plan->parts[i].unfinished);
         g_clear_error(&plan->parts[i].error);
     }
     g_free(plan->parts);

@@ -13,9 +13,11 @@ typedef struct {
 
 /* One process of the profile. A rank's processes share its rows, and get thread ids in turn. */
 typedef struct {
-    GArray *lengths; /* guint64, for each column of its input */
-    GArray *rows;    /* a map from those columns */
-    GArray *pieces;  /* SpStoredPiece, once its calls are written */
+    GArray *lengths;    /* guint64, for each column of its input */
+    GArray *rows;       /* a map from those columns */
+    GArray *pieces;     /* SpStoredPiece, once its calls are written */
+    bool is_replayed;   /* the input has no columns, so one stands for each of its regions */
+    GArray *unfinished; /* of such an input: the serials of the calls without an end, rising */
     guint extras;
     guint32 stored; /* its row in /native/processes */
     guint32 thread_shift;
@@ -58,6 +60,9 @@ static inline gint64 sp_import_thread_id(const SpImportPart *part, gint64 number
         return number;
     return number <= 0 && part->joins_base ? 0 : MAX(number, 0) + part->thread_shift;
 }
+
+/* Sets the lengths and `unfinished` of a process that is replayed, or its error. */
+void sp_import_count_replayed(const SpImportPlan *plan, guint32 process);
 
 /* Fills the reserved columns and summaries on all cores, and finds the first start. */
 bool sp_import_write_calls(const SpImportPlan *plan, gint64 *earliest_ns, GError **error);

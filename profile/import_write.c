@@ -3,6 +3,7 @@
 #include "profile/metadata.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 
@@ -73,6 +74,12 @@ static void reserve_columns(SpImportPlan *plan)
                                                     : "durations";
         g_autofree char *path = g_strconcat(SP_H5_EVENTS "/", name, NULL);
         plan->columns[column] = sp_h5_reserve(&plan->writer, path, H5T_NATIVE_INT64, plan->calls);
+        /* Only for speed: writes to blocks that exist are cheaper, and so is the rename. */
+        if (!plan->writer.error && plan->calls &&
+            fallocate(plan->fd, FALLOC_FL_KEEP_SIZE, (off_t)plan->columns[column],
+                      (off_t)(plan->calls * sizeof(gint64))) != 0 &&
+            errno == ENOSPC)
+            plan->writer.error = ENOSPC;
     }
 }
 

@@ -7,23 +7,27 @@
 #define SP_PROFILE_INPUT_H
 
 #include "profile/load.h"
-#include "profile/visit.h"
+#include "profile/stretches.h"
 #include "profile/wire.h"
 
 /* Adds the processes of one file that `options` asks for. On failure the profile is discarded. */
 typedef bool (*SpReadFunc)(SpProfile *into, const char *path, const SpLoadOptions *options,
                            GError **error);
 
+#define SP_CALLS_BETWEEN_PROGRESS (1u << 18)
+
 typedef struct SpIntervals SpIntervals;
 typedef bool (*SpIntervalsFunc)(void *user, const SpIntervals *intervals, GError **error);
 
-/* The functions of visit.h. A visit may be NULL. `clear` frees what the reader added.
- * `use_intervals` hands `use` the finished calls as columns (intervals.h). `wire` carries
- * what the reader added, and at the receiver first adds the input; `previous` is that of the
- * process before, if it is of this kind. */
+/* The functions of visit.h and stretches.h. A visit may be NULL. `clear` frees what the reader
+ * added. `use_intervals` hands `use` the calls of an input that has columns (intervals.h). `wire`
+ * carries what the reader added, and at the receiver first adds the input; `previous` is that of
+ * the process before, if it is of this kind. */
 typedef struct {
     bool (*visit_calls)(const SpProfile *profile, guint32 process,
                         const struct sp_call_visitor *visitor, GError **error);
+    GPtrArray *(*visit_stretches)(const SpProfile *profile, guint32 process,
+                                  const SpSplitVisitor *visitor);
     bool (*visit_samples)(const SpProfile *profile, guint32 process, SpSampleFunc visit, void *user,
                           GError **error);
     void (*clear)(SpInput *input);

@@ -29,22 +29,26 @@ struct SpIntervals {
     /* Column c holds calls of the region sp_map_get(process->input->regions, c). */
     guint column_count;
     const guint64 *lengths;
-    /* Reads `count` calls from number `first` on. `first` is 0 or follows on the last read of that
-     * column, so running sums work. `threads` comes NULL or zeroed, and takes the numbers that were
-     * given to sp_profile_intern_thread. The reader must have interned each of them, 0 included. */
-    bool (*read)(void *user, guint column, guint64 first, gsize count, gint64 *starts, gint64 *ends,
-                 gint64 *threads, GError **error);
+    /* Reads `count` calls from number `first` on. Unless that is 0, `previous_start` is the start
+     * of the call before, for inputs that store differences. `threads` may be NULL, and is unless
+     * the extras have threads or tasks. It takes the numbers that were given to
+     * sp_profile_intern_thread. The reader must have interned each of them, 0 included. */
+    bool (*read)(void *user, guint column, guint64 first, gsize count, gint64 previous_start,
+                 gint64 *starts, gint64 *ends, gint64 *threads, GError **error);
     void *user;
     guint extras; /* a bit for each SpExtra that `read_extra` has */
     bool (*read_extra)(void *user, guint column, SpExtra extra, guint64 first, gsize count,
                        gint64 *values, GError **error);
+    bool is_plain; /* several threads may read at once, and it is cheap to read here and there */
 };
 
 /* A call that ends before it starts is an error, as are more than SP_MAX_OPEN_CALLS at once. */
 bool sp_visit_intervals(const SpProfile *profile, guint32 process, const SpIntervals *intervals,
                         const struct sp_call_visitor *visitor, GError **error);
-/* The `visit_calls` of an input that has `use_intervals`. */
+/* The `visit_calls` and `visit_stretches` of an input that has `use_intervals`. */
 bool sp_visit_stored_intervals(const SpProfile *profile, guint32 process,
                                const struct sp_call_visitor *visitor, GError **error);
+GPtrArray *sp_visit_stored_stretches(const SpProfile *profile, guint32 process,
+                                     const SpSplitVisitor *visitor);
 
 #endif

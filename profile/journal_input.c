@@ -2,32 +2,10 @@
 
 #include <unistd.h>
 
-/* Callbacks come in long stretches of one thread. */
-typedef struct {
-    const SpProfile *profile;
-    guint32 process, number, index;
-} ThreadCache;
-
-static ThreadCache thread_cache_for(const SpProfile *profile, guint32 process)
-{
-    return (ThreadCache){profile, process, 0, sp_profile_find_thread(profile, process, 0)};
-}
-
-static guint32 thread_numbered(ThreadCache *cache, guint32 number)
-{
-    if (G_UNLIKELY(number != cache->number)) {
-        guint32 index = sp_profile_find_thread(cache->profile, cache->process, number);
-        /* Only a file that was rewritten since it was loaded has further threads. */
-        if (index != SP_NONE)
-            *cache = (ThreadCache){cache->profile, cache->process, number, index};
-    }
-    return cache->index;
-}
-
 typedef struct {
     const SpSampleSink *sink;
     const SpInput *input;
-    ThreadCache threads;
+    SpThreadCache threads;
 } SamplePass;
 
 static guint32 stack_at(const SamplePass *pass, guint32 caller, guint32 module_id, guint64 address)
@@ -65,7 +43,7 @@ static void on_sample(void *user, const struct sp_stored_sample *sample)
 {
     SamplePass *pass = user;
     const SpTally tally = {
-        .thread = thread_numbered(&pass->threads, sample->thread),
+        .thread = sp_thread_numbered(&pass->threads, sample->thread),
         .region_path = known_path(sample->region_node),
         .stack = stack_at(pass, sample->caller_node, sample->code.module, sample->code.address),
         .flags = sample->flags,
@@ -80,7 +58,7 @@ static void on_sample(void *user, const struct sp_stored_sample *sample)
 int sp_journal_pass_samples(const struct sp_journal_bytes *bytes, const SpSampleSink *sink)
 {
     SamplePass pass = {sink, sp_profile_process(sink->profile, sink->process)->input,
-                       thread_cache_for(sink->profile, sink->process)};
+                       sp_thread_cache_for(sink->profile, sink->process)};
     const struct sp_sample_visitor visitor = {on_node, on_sample, &pass};
     struct sp_scan scan;
     struct sp_chunk chunk;
@@ -118,78 +96,6 @@ static bool visit_samples(const SpProfile *profile, guint32 index, SpSampleFunc 
     return sp_journal_succeeded(code, process->path, error);
 }
 
-typedef struct {
-    const struct sp_call_visitor *visitor;
-    const guint32 *regions;
-    ThreadCache threads;
-} CallPass;
-
-static inline struct sp_call *renumber(CallPass *pass, const struct sp_call *call,
-                                       struct sp_call *copy)
-{
-    if (!call)
-        return NULL;
-    *copy = *call;
-    copy->region = pass->regions[call->region];
-    copy->thread = thread_numbered(&pass->threads, call->thread);
-    return copy;
-}
-
-static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
-{
-    CallPass *pass = user;
-    struct sp_call own, outer;
-    pass->visitor->begin(pass->visitor->user, renumber(pass, call, &own),
-                         renumber(pass, parent, &outer));
-    call->tag = own.tag;
-}
-
-static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
-                   const struct sp_call *crossed)
-{
-    CallPass *pass = user;
-    struct sp_call own, inner;
-    pass->visitor->end(pass->visitor->user, renumber(pass, call, &own), end_ns,
-                       renumber(pass, crossed, &inner));
-}
-
-static void on_abandon(void *user, const struct sp_call *call, bool at_last)
-{
-    CallPass *pass = user;
-    struct sp_call own;
-    pass->visitor->abandon(pass->visitor->user, renumber(pass, call, &own), at_last);
-}
-
-static bool replay(const SpProfile *profile, guint32 index, const struct sp_journal_bytes *bytes,
-                   const struct sp_call_visitor *visitor, GError **error)
-{
-    /* Loaded anew, since thousands of catalogs would not fit in memory. */
-    const SpProcess *process = sp_profile_process(profile, index);
-    g_auto(SpCatalog) catalog = {0};
-    if (!sp_journal_succeeded(sp_catalog_load(&catalog, bytes), process->path, error))
-        return false;
-
-    const GArray *regions = process->input->regions;
-    CallPass pass = {visitor, (const void *)regions->data, thread_cache_for(profile, index)};
-    const struct sp_call_visitor renumbering = {on_begin, on_end, on_abandon, &pass};
-    bool torn = catalog.torn || catalog.regions.count > regions->len;
-    int code = torn ? 0 : sp_replay_calls(bytes, &catalog, &renumbering, &torn);
-    return sp_journal_succeeded(code, process->path, error) &&
-           (!torn ||
-            sp_fail_at(error, process->path, "damaged, or changed while it was being read"));
-}
-
-static bool visit_calls(const SpProfile *profile, guint32 index,
-                        const struct sp_call_visitor *visitor, GError **error)
-{
-    struct sp_journal_bytes bytes;
-    if (!sp_journal_reopen(sp_profile_process(profile, index), &bytes, error))
-        return false;
-    bool ok = replay(profile, index, &bytes, visitor, error);
-    close(bytes.fd);
-    return ok;
-}
-
 static void clear_input(SpInput *input)
 {
     g_clear_pointer(&((SpJournalInput *)input)->tail, g_bytes_unref);
@@ -210,5 +116,8 @@ static void wire_input(SpWire *wire, SpProcess *process, G_GNUC_UNUSED const SpI
     sp_wire_bytes(wire, (void *)g_bytes_get_data(input->tail, NULL), size);
 }
 
-const SpInputKind sp_journal_kind = {visit_calls, visit_samples, clear_input,
-                                     sp_journal_use_intervals, wire_input};
+const SpInputKind sp_journal_kind = {.visit_calls = sp_journal_visit_calls,
+                                     .visit_stretches = sp_journal_visit_stretches,
+                                     .visit_samples = visit_samples,
+                                     .clear = clear_input,
+                                     .wire = wire_input};

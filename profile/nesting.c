@@ -15,7 +15,6 @@ typedef struct {
 
 struct Open {
     struct sp_call call;
-    gint64 end_ns;
     Thread *thread;
     Open *outer, *inner;
 };
@@ -26,15 +25,15 @@ struct SpNesting {
     const struct sp_call_visitor *visitor;
     GHashTable *threads; /* Thread, by number */
     Thread *last_thread;
-    GPtrArray *open; /* a heap */
-    Open *spare;     /* linked by `outer` */
+    SpHeapEntry *open; /* by end */
+    gsize open_count, capacity;
+    Open *spare; /* linked by `outer` */
     guint64 serial;
 };
 
-static bool ends_before(const void *left, const void *right)
+static bool began_later(const void *left, const void *right)
 {
-    const Open *a = left, *b = right;
-    return a->end_ns != b->end_ns ? a->end_ns < b->end_ns : a->call.serial > b->call.serial;
+    return ((const Open *)left)->call.serial > ((const Open *)right)->call.serial;
 }
 
 SpNesting *sp_nesting_new(const SpProfile *profile, guint32 process,
@@ -45,7 +44,6 @@ SpNesting *sp_nesting_new(const SpProfile *profile, guint32 process,
     nesting->process = process;
     nesting->visitor = visitor;
     nesting->threads = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    nesting->open = g_ptr_array_new();
     return nesting;
 }
 
@@ -66,83 +64,113 @@ static Thread *thread_numbered(SpNesting *nesting, gint64 number)
     return thread;
 }
 
-static void end_next(SpNesting *nesting)
+static void keep_spare(SpNesting *nesting, Open *open)
 {
-    Open *open = sp_heap_pop(nesting->open, ends_before);
-    nesting->visitor->end(nesting->visitor->user, &open->call, open->end_ns,
+    open->outer = nesting->spare;
+    nesting->spare = open;
+}
+
+static inline void end_next(SpNesting *nesting)
+{
+    Open *open = nesting->open->item;
+    gint64 end_ns = nesting->open->key;
+    gsize count = --nesting->open_count;
+    sp_heap_replace_first(nesting->open, count, nesting->open[count], began_later);
+    nesting->visitor->end(nesting->visitor->user, &open->call, end_ns,
                           open->inner ? &open->inner->call : NULL);
     if (open->outer) {
-        /* Crossed calls can add up to anything; unsigned, the sum cannot trap. */
-        gint64 *children_ns = &open->outer->call.children_ns;
-        *children_ns =
-            (gint64)((guint64)*children_ns + (guint64)(open->end_ns - open->call.start_ns));
+        sp_add_child_ns(&open->outer->call, end_ns - open->call.start_ns);
         open->outer->inner = open->inner;
     }
     if (open->inner)
         open->inner->outer = open->outer;
     else
         open->thread->innermost = open->outer;
-    open->outer = nesting->spare;
-    nesting->spare = open;
+    keep_spare(nesting, open);
 }
 
-static void end_until(SpNesting *nesting, gint64 time_ns)
+void sp_nesting_end_until(SpNesting *nesting, gint64 time_ns)
 {
-    while (nesting->open->len && ((const Open *)nesting->open->pdata[0])->end_ns <= time_ns)
+    while (nesting->open_count && nesting->open->key <= time_ns)
         end_next(nesting);
+}
+
+static void add_spare(SpNesting *nesting)
+{
+    keep_spare(nesting, g_new(Open, 1));
+    if (nesting->open_count < nesting->capacity)
+        return;
+    nesting->capacity = 2 * nesting->capacity + 16;
+    nesting->open = g_renew(SpHeapEntry, nesting->open, nesting->capacity);
 }
 
 static void begin(SpNesting *nesting, guint32 region, Thread *thread, gint64 start_ns,
                   gint64 end_ns)
 {
-    Open *open = nesting->spare;
-    if (open)
-        nesting->spare = open->outer;
-    else
-        open = g_new(Open, 1);
-
-    Open *outer = thread->innermost;
-    *open = (Open){.end_ns = end_ns, .thread = thread, .outer = outer};
-    open->call = (struct sp_call){.start_ns = start_ns,
-                                  .serial = nesting->serial++,
-                                  .region = region,
-                                  .thread = thread->index};
+    if (G_UNLIKELY(!nesting->spare))
+        add_spare(nesting);
+    Open *open = nesting->spare, *outer = thread->innermost;
+    nesting->spare = open->outer;
+    *open = (Open){{start_ns, 0, nesting->serial++, 0, region, thread->index}, thread, outer, NULL};
     if (outer)
         outer->inner = open;
     thread->innermost = open;
-    sp_heap_push(nesting->open, open, ends_before);
+    sp_heap_push(nesting->open, nesting->open_count++, (SpHeapEntry){end_ns, open}, began_later);
     nesting->visitor->begin(nesting->visitor->user, &open->call, outer ? &outer->call : NULL);
+}
+
+static const char *path_of(const SpNesting *nesting)
+{
+    return sp_profile_process(nesting->profile, nesting->process)->path;
 }
 
 bool sp_nesting_add(SpNesting *nesting, guint32 region, gint64 thread_number, gint64 start_ns,
                     gint64 end_ns, GError **error)
 {
-    const char *path = sp_profile_process(nesting->profile, nesting->process)->path;
     gint64 duration_ns;
-    if (__builtin_sub_overflow(end_ns, start_ns, &duration_ns) || duration_ns < 0)
-        return sp_fail_at(error, path, "a call of '%s' %s",
+    if (G_UNLIKELY(__builtin_sub_overflow(end_ns, start_ns, &duration_ns) || duration_ns < 0))
+        return sp_fail_at(error, path_of(nesting), "a call of '%s' %s",
                           sp_profile_region(nesting->profile, region)->name,
                           end_ns < start_ns ? "ends before it starts" : "is impossibly long");
     Thread *thread = thread_numbered(nesting, thread_number);
-    if (!thread)
-        return sp_fail_at(error, path, "a call is on the unknown thread %" G_GINT64_FORMAT,
-                          thread_number);
-    end_until(nesting, start_ns);
-    if (nesting->open->len == SP_MAX_OPEN_CALLS)
-        return sp_fail_at(error, path, "more than %u calls are open at once", SP_MAX_OPEN_CALLS);
+    if (G_UNLIKELY(!thread))
+        return sp_fail_at(error, path_of(nesting),
+                          "a call is on the unknown thread %" G_GINT64_FORMAT, thread_number);
+    sp_nesting_end_until(nesting, start_ns);
+    if (G_UNLIKELY(nesting->open_count == SP_MAX_OPEN_CALLS))
+        return sp_fail_at(error, path_of(nesting), "more than %u calls are open at once",
+                          SP_MAX_OPEN_CALLS);
     begin(nesting, region, thread, start_ns, end_ns);
     return true;
 }
 
-void sp_nesting_finish(SpNesting *nesting)
+static int compare_serials(const void *left, const void *right)
 {
-    end_until(nesting, G_MAXINT64);
+    const SpHeapEntry *a = left, *b = right;
+    return began_later(a->item, b->item) - began_later(b->item, a->item);
+}
+
+void sp_nesting_abandon(SpNesting *nesting)
+{
+    if (nesting->open_count)
+        qsort(nesting->open, nesting->open_count, sizeof *nesting->open, compare_serials);
+    for (gsize i = 0; i < nesting->open_count; i++) {
+        Open *open = nesting->open[i].item;
+        nesting->visitor->abandon(nesting->visitor->user, &open->call, true);
+        open->thread->innermost = NULL;
+        keep_spare(nesting, open);
+    }
+    nesting->open_count = 0;
+}
+
+void sp_nesting_free(SpNesting *nesting)
+{
     while (nesting->spare) {
         Open *next = nesting->spare->outer;
         g_free(nesting->spare);
         nesting->spare = next;
     }
-    g_ptr_array_unref(nesting->open);
+    g_free(nesting->open);
     g_hash_table_unref(nesting->threads);
     g_free(nesting);
 }

@@ -1,10 +1,5 @@
 #include "profile/visit.h"
 
-static void ignore_end(G_GNUC_UNUSED void *user, G_GNUC_UNUSED const struct sp_call *call,
-                       G_GNUC_UNUSED int64_t end_ns, G_GNUC_UNUSED const struct sp_call *crossed)
-{
-}
-
 static void note_open_call(void *open_calls, const struct sp_call *call, bool at_last)
 {
     const SpOpenCall open = {call->thread, call->region};
@@ -14,5 +9,5 @@ static void note_open_call(void *open_calls, const struct sp_call *call, bool at
 
 struct sp_call_visitor sp_open_calls_visitor(GArray *open_calls)
 {
-    return (struct sp_call_visitor){sp_ignore_begin, ignore_end, note_open_call, open_calls};
+    return (struct sp_call_visitor){sp_ignore_begin, sp_ignore_end, note_open_call, open_calls};
 }

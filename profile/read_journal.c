@@ -3,6 +3,7 @@
 #include "profile/from_catalog.h"
 #include "profile/journal_counts.h"
 #include "profile/journal_input.h"
+#include "profile/parallel.h"
 #include "profile/readers.h"
 #include "profile/tallies.h"
 #include "profile/tasks.h"
@@ -43,6 +44,20 @@ static int note_chunk(Reading *reading, const struct sp_chunk *chunk, bool in_fi
     return code;
 }
 
+/* Of the events before `checked`, it reads only the headers. */
+static bool next_chunk(struct sp_scan *scan, guint64 checked, struct sp_chunk *chunk)
+{
+    guint64 offset = scan->offset;
+    if (offset < checked) {
+        scan->peek = sizeof(struct sp_stream_chunk);
+        if (sp_scan_next(scan, chunk) && chunk->kind == SP_CHUNK_EVENTS)
+            return true;
+    }
+    scan->offset = offset;
+    scan->peek = 0;
+    return sp_scan_next(scan, chunk);
+}
+
 /* Sets *end to where the sound chunks end. */
 static int check_chunks(Reading *reading, const struct sp_journal_bytes *bytes, guint64 *end)
 {
@@ -50,11 +65,12 @@ static int check_chunks(Reading *reading, const struct sp_journal_bytes *bytes, 
     struct sp_chunk chunk;
     sp_scan_init(&scan, bytes, SP_ALL_KINDS);
     *end = scan.offset;
+    guint64 checked = sp_journal_check_events(bytes, reading->options->progress);
     int code = 0;
-    while (!code && sp_scan_next(&scan, &chunk)) {
+    while (!code && next_chunk(&scan, checked, &chunk)) {
         code = note_chunk(reading, &chunk, *end < bytes->file_size);
         *end = chunk.payload_offset + chunk.size;
-        if (reading->options->progress)
+        if (reading->options->progress && *end > checked)
             reading->options->progress("reading", *end, bytes->file_size + bytes->tail_size);
     }
     code = code ? code : scan.error;
@@ -211,12 +227,29 @@ static int read_snapshot(Reading *reading, SpSnapshot *snapshot)
     return code;
 }
 
+typedef struct {
+    const Reading *reading;
+    GError **error;
+    bool ok;
+} Search;
+
+static void search_open_calls(void *user, G_GNUC_UNUSED guint piece)
+{
+    Search *search = user;
+    const Reading *reading = search->reading;
+    const struct sp_call_visitor visitor = sp_open_calls_visitor(process_of(reading)->open_calls);
+    search->ok =
+        sp_profile_visit_calls(reading->profile, reading->process, &visitor, search->error);
+}
+
+/* As a piece of work, so that it shows its progress. */
 static bool find_open_calls(const Reading *reading, GError **error)
 {
-    const SpProcess *process = process_of(reading);
-    const struct sp_call_visitor visitor = sp_open_calls_visitor(process->open_calls);
-    return process->status.flags & SP_STATUS_FINALIZED ||
-           sp_profile_visit_calls(reading->profile, reading->process, &visitor, error);
+    Search search = {reading, error, true};
+    if (!(process_of(reading)->status.flags & SP_STATUS_FINALIZED))
+        sp_parallel_for(1, search_open_calls, &search, reading->options->progress,
+                        "finding open calls");
+    return search.ok;
 }
 
 bool sp_read_journal(SpProfile *into, const char *path, const SpLoadOptions *options,

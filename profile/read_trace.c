@@ -30,8 +30,9 @@ static bool read_times(const Visit *visit, guint64 offset, gsize count, gint64 *
     return true;
 }
 
-static bool read_column(void *user, guint column, guint64 first, gsize count, gint64 *starts,
-                        gint64 *ends, G_GNUC_UNUSED gint64 *threads, GError **error)
+static bool read_column(void *user, guint column, guint64 first, gsize count,
+                        G_GNUC_UNUSED gint64 previous_start, gint64 *starts, gint64 *ends,
+                        G_GNUC_UNUSED gint64 *threads, GError **error)
 {
     const Visit *visit = user;
     guint64 offset = g_array_index(visit->trace->offsets, guint64, column) + first * sizeof(gint64);
@@ -49,8 +50,8 @@ static bool use_intervals(const SpProfile *profile, guint32 index, SpIntervalsFu
     if (fd < 0)
         return false;
     Visit visit = {trace, process->path, {fd, trace->state.size, NULL, 0}};
-    const SpIntervals intervals = {
-        trace->lengths->len, (const void *)trace->lengths->data, read_column, &visit, 0, NULL};
+    const SpIntervals intervals = {trace->lengths->len, (const void *)trace->lengths->data,
+                                   read_column, &visit, .is_plain = true};
     bool ok = use(user, &intervals, error);
     close(fd);
     return ok;
@@ -81,8 +82,11 @@ static void wire_trace(SpWire *wire, SpProcess *process, G_GNUC_UNUSED const SpI
     sp_wire_array(wire, trace->offsets);
 }
 
-const SpInputKind sp_trace_kind = {sp_visit_stored_intervals, NULL, clear_trace, use_intervals,
-                                   wire_trace};
+const SpInputKind sp_trace_kind = {.visit_calls = sp_visit_stored_intervals,
+                                   .visit_stretches = sp_visit_stored_stretches,
+                                   .clear = clear_trace,
+                                   .use_intervals = use_intervals,
+                                   .wire = wire_trace};
 
 static bool is_known_version(gint32 version)
 {

@@ -8,6 +8,7 @@ typedef struct {
     guint32 region; /* SP_NONE asks for the first region with calls */
     gint64 start_ns, end_ns;
     bool found;
+    guint64 serial;
 } Mark;
 
 static bool read_mark(void *user, const SpIntervals *intervals, GError **error)
@@ -20,18 +21,31 @@ static bool read_mark(void *user, const SpIntervals *intervals, GError **error)
             continue;
         mark->region = region;
         mark->found = true;
-        return intervals->read(intervals->user, column, 0, 1, &mark->start_ns, &mark->end_ns, NULL,
-                               error);
+        return intervals->read(intervals->user, column, 0, 1, 0, &mark->start_ns, &mark->end_ns,
+                               NULL, error);
     }
     return false;
 }
 
+static void note_earliest(void *user, const struct sp_call *call, int64_t end_ns,
+                          G_GNUC_UNUSED const struct sp_call *crossed)
+{
+    Mark *mark = user;
+    if (!mark->found || call->serial < mark->serial)
+        *mark = (Mark){mark->process, call->region, call->start_ns, end_ns, true, call->serial};
+}
+
+/* Only an input with columns can be asked for a region. */
 static Mark mark_of(const SpProfile *profile, guint32 index, guint32 region)
 {
     Mark mark = {.process = sp_profile_process(profile, index), .region = region};
     const SpInput *input = mark.process->input;
-    mark.found = input && input->kind->use_intervals &&
-                 input->kind->use_intervals(profile, index, read_mark, &mark, NULL);
+    const struct sp_call_visitor visitor = {sp_ignore_begin, note_earliest, sp_ignore_abandon,
+                                            &mark};
+    bool read = input && input->kind->use_intervals
+                    ? input->kind->use_intervals(profile, index, read_mark, &mark, NULL)
+                    : region == SP_NONE && sp_profile_visit_calls(profile, index, &visitor, NULL);
+    mark.found &= read;
     return mark;
 }
 

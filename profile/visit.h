@@ -12,9 +12,15 @@
 bool sp_profile_visit_calls(const SpProfile *profile, guint32 process,
                             const struct sp_call_visitor *visitor, GError **error);
 
-/* For visitors that have no use for these two. */
+/* For visitors that have no use for these. */
 static inline void sp_ignore_begin(void *user G_GNUC_UNUSED, struct sp_call *call G_GNUC_UNUSED,
                                    const struct sp_call *parent G_GNUC_UNUSED)
+{
+}
+
+static inline void sp_ignore_end(void *user G_GNUC_UNUSED, const struct sp_call *call G_GNUC_UNUSED,
+                                 int64_t end_ns G_GNUC_UNUSED,
+                                 const struct sp_call *crossed G_GNUC_UNUSED)
 {
 }
 

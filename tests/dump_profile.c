@@ -2,10 +2,11 @@
  *
  *   dump_profile load PATH...         one profile from all the paths
  *   dump_profile ranks A B PATH...    the same, of the ranks A to B
- *   dump_profile each PATH...         one profile from each path */
+ *   dump_profile each PATH...         one profile from each path
+ *   dump_profile stretches PATH       whether its first process is read "cut" or "whole" */
 #include "profile/load.h"
+#include "profile/stretches.h"
 #include "profile/tallies.h"
-#include "profile/visit.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -176,6 +177,26 @@ static void load(const char *const *paths, const GArray *ranks)
     print_profile(profile, error);
 }
 
+static void tag_by_path(G_GNUC_UNUSED void *user, struct sp_call *call,
+                        const struct sp_call *parent)
+{
+    call->tag = (parent ? parent->tag * 31 : 0) + call->region + 1;
+}
+
+static void *same_state(void *user)
+{
+    return user;
+}
+
+static bool is_cut(const char *const *paths)
+{
+    g_autoptr(SpProfile) profile = sp_profile_load(paths, NULL, NULL);
+    const SpSplitVisitor visitor = {
+        {tag_by_path, sp_ignore_end, sp_ignore_abandon, profile}, same_state, NULL, G_MAXUINT};
+    g_autoptr(GPtrArray) states = sp_profile_visit_stretches(profile, 0, &visitor);
+    return states != NULL;
+}
+
 int main(int count, char **words)
 {
     const char *const *arguments = (const char *const *)words + 2;
@@ -189,6 +210,8 @@ int main(int count, char **words)
                                    (int)strtol(arguments[1], NULL, 10)};
         g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof range);
         load(arguments + 2, g_array_append_val(ranks, range));
+    } else if (g_str_equal(words[1], "stretches")) {
+        puts(is_cut(arguments) ? "cut" : "whole");
     } else {
         load(arguments, NULL);
     }

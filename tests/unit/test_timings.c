@@ -8,8 +8,9 @@ enum { RANKS = 3, REGIONS = 3, CALLS = 40, ALL_RANKS = (1 << RANKS) - 1 };
 static unsigned shown_ranks;
 
 /* Each rank nests the regions in another order, and has other durations. */
-static bool read_calls(void *user, guint region, guint64 first, gsize count, gint64 *starts,
-                       gint64 *ends, G_GNUC_UNUSED gint64 *threads, G_GNUC_UNUSED GError **error)
+static bool read_calls(void *user, guint region, guint64 first, gsize count,
+                       G_GNUC_UNUSED gint64 previous_start, gint64 *starts, gint64 *ends,
+                       G_GNUC_UNUSED gint64 *threads, G_GNUC_UNUSED GError **error)
 {
     gint64 rank = *(const guint32 *)user, depth = (region + rank) % REGIONS;
     for (gsize i = 0; i < count; i++) {
@@ -24,7 +25,7 @@ static bool visit_calls(const SpProfile *profile, guint32 process,
                         const struct sp_call_visitor *visitor, GError **error)
 {
     const guint64 lengths[REGIONS] = {CALLS, CALLS, CALLS};
-    const SpIntervals intervals = {REGIONS, lengths, read_calls, &process, 0, NULL};
+    const SpIntervals intervals = {REGIONS, lengths, read_calls, .user = &process};
     return !(shown_ranks >> process & 1) ||
            sp_visit_intervals(profile, process, &intervals, visitor, error);
 }

@@ -1,0 +1,192 @@
+#include "analysis/regions_reader.h"
+
+/* A call's tag has one more than its cell, or 0 if it is hidden, and above that its place: its
+ * path, or where it has none that of its nearest caller with one. */
+#define PLACE_SHIFT 32
+#define PLACE_FOLDED (1u << 31)
+
+enum { RECENT = 1024 };
+
+typedef struct {
+    guint32 thread, region, callers_place;
+    bool known;
+    guint64 tag;
+} RecentTag;
+
+typedef struct {
+    SpCallSums sums;
+    SpRankTree *tree;
+    GHashTable *tags; /* from a cell, by its first three fields, to one more than its index */
+    RecentTag recent[RECENT];
+} Reader;
+
+static guint hash_cell(gconstpointer key)
+{
+    const SpCallCell *cell = key;
+    return (cell->thread * 0x9e3779b1u + cell->caller) * 0x9e3779b1u + cell->region;
+}
+
+static gboolean equal_cells(gconstpointer left, gconstpointer right)
+{
+    const SpCallCell *a = left, *b = right;
+    return a->thread == b->thread && a->region == b->region && a->caller == b->caller;
+}
+
+static GHashTable *durations_table_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sp_durations_free);
+}
+
+static void *reader_new(void *tree)
+{
+    Reader *reader = g_new0(Reader, 1);
+    reader->sums = (SpCallSums){.cells = g_ptr_array_new_with_free_func(g_free),
+                                .region_durations = durations_table_new(),
+                                .path_durations = durations_table_new(),
+                                .folded = sp_pair_table_new(),
+                                .crossings = sp_pair_table_new()};
+    reader->tree = tree;
+    reader->tags = g_hash_table_new(hash_cell, equal_cells);
+    return reader;
+}
+
+static void reader_free(gpointer state)
+{
+    Reader *reader = state;
+    g_ptr_array_unref(reader->sums.cells);
+    g_hash_table_unref(reader->sums.region_durations);
+    g_hash_table_unref(reader->sums.path_durations);
+    g_hash_table_unref(reader->sums.folded);
+    g_hash_table_unref(reader->sums.crossings);
+    g_hash_table_unref(reader->tags);
+    g_free(reader);
+}
+
+static SpDurations *reach_durations(const Reader *reader, GHashTable *table, guint32 index)
+{
+    SpDurations *durations = g_hash_table_lookup(table, GUINT_TO_POINTER(index));
+    if (!durations)
+        g_hash_table_insert(table, GUINT_TO_POINTER(index),
+                            durations = sp_durations_new(reader->tree->options->exact_limit));
+    return durations;
+}
+
+static guint32 find_cell(const Reader *reader, const SpCallCell *key)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(reader->tags, key));
+}
+
+static guint32 add_cell(Reader *reader, const SpCallCell *key)
+{
+    SpTimingsParts parts = reader->tree->options->parts;
+    SpCallCell *cell = g_new(SpCallCell, 1);
+    *cell = *key;
+    if (parts & SP_TIMINGS_DURATIONS)
+        cell->of_region = reach_durations(reader, reader->sums.region_durations, cell->region);
+    if (parts & SP_TIMINGS_TREE_DURATIONS && cell->path != SP_NONE)
+        cell->of_path = reach_durations(reader, reader->sums.path_durations, cell->path);
+    g_ptr_array_add(reader->sums.cells, cell);
+    g_hash_table_insert(reader->tags, cell, GUINT_TO_POINTER(reader->sums.cells->len));
+    return reader->sums.cells->len;
+}
+
+static SpCallCell *cell_of(const Reader *reader, guint64 tag)
+{
+    return reader->sums.cells->pdata[(guint32)tag - 1];
+}
+
+/* SP_NONE past the limits of the tree. */
+static guint32 reach_path(SpRankTree *tree, guint32 caller, guint32 region)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+    if (tree->options->parts & SP_TIMINGS_POOL_RECURSION &&
+        g_array_index(tree->paths, SpCallPath, caller).region == region)
+        return caller;
+    return sp_call_paths_reach(tree->paths, tree->children, caller, region, SP_MAX_CALL_PATHS);
+}
+
+static SP_NOINLINE guint64 find_tag(Reader *reader, const struct sp_call *call, guint32 place)
+{
+    const SpTimingsOptions *options = reader->tree->options;
+    if (!sp_filter_keeps_thread(options->filter, call->thread) ||
+        !sp_filter_keeps_region(options->filter, call->region))
+        return (guint64)place << PLACE_SHIFT;
+    SpCallCell key = {call->thread, call->region, .caller = place};
+    if (options->parts & SP_TIMINGS_TREE && !(place & PLACE_FOLDED)) {
+        guint32 cell = find_cell(reader, &key);
+        key.path = cell ? cell_of(reader, cell)->path : reach_path(reader->tree, place, key.region);
+        if (key.path != SP_NONE)
+            return (guint64)key.path << PLACE_SHIFT | (cell ? cell : add_cell(reader, &key));
+        place |= PLACE_FOLDED;
+    }
+    key.caller = key.path = SP_NONE;
+    guint32 cell = find_cell(reader, &key);
+    return (guint64)place << PLACE_SHIFT | (cell ? cell : add_cell(reader, &key));
+}
+
+static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
+{
+    Reader *reader = user;
+    guint32 place = parent ? (guint32)(parent->tag >> PLACE_SHIFT) : SP_ROOT;
+    RecentTag *recent = &reader->recent[(call->thread * 61 + place * 31 + call->region) % RECENT];
+    if (G_UNLIKELY(!recent->known || recent->thread != call->thread ||
+                   recent->region != call->region || recent->callers_place != place))
+        *recent =
+            (RecentTag){call->thread, call->region, place, true, find_tag(reader, call, place)};
+    call->tag = recent->tag;
+}
+
+static SP_NOINLINE void note_rare_end(Reader *reader, const struct sp_call *call,
+                                      gint64 exclusive_ns, const struct sp_call *crossed)
+{
+    guint32 place = (guint32)(call->tag >> PLACE_SHIFT), path = place & ~PLACE_FOLDED;
+    if (crossed)
+        sp_crossings_add(reader->sums.crossings, &(SpCrossing){call->region, crossed->region, 1});
+    if (!(place & PLACE_FOLDED))
+        return;
+    reader->sums.folded_calls++;
+    if (path == SP_ROOT)
+        return;
+    SpThreadSums *gain = sp_pair_table_reach(reader->sums.folded, call->thread, path, sizeof *gain);
+    sp_add_ns(&gain->sums.exclusive_ns, exclusive_ns);
+}
+
+static void on_end(void *user, const struct sp_call *call, int64_t end_ns,
+                   const struct sp_call *crossed)
+{
+    Reader *reader = user;
+    if (!(guint32)call->tag)
+        return;
+    SpCallCell *cell = cell_of(reader, call->tag);
+    gint64 start_ns = call->start_ns, ns = end_ns - start_ns;
+    gint64 exclusive_ns = ns - MIN(call->children_ns, ns);
+    bool only = cell->sums.calls == 0;
+    if (G_UNLIKELY(only || sp_began_earlier(start_ns, ns, cell->first_start_ns, cell->first_ns))) {
+        cell->first_start_ns = start_ns;
+        cell->first_ns = ns;
+    }
+    if (G_LIKELY(only || sp_began_earlier(cell->last_start_ns, cell->last_ns, start_ns, ns))) {
+        cell->last_start_ns = start_ns;
+        cell->last_ns = ns;
+    }
+    cell->last_end_ns = only ? end_ns : MAX(cell->last_end_ns, end_ns);
+    cell->squares += (SpSquares)(guint64)ns * (guint64)ns;
+    sp_sums_merge(&cell->sums, &(SpSums){1, ns, exclusive_ns, ns, ns});
+    if (G_UNLIKELY(crossed || call->tag >> PLACE_SHIFT & PLACE_FOLDED))
+        note_rare_end(reader, call, exclusive_ns, crossed);
+    if (cell->of_region)
+        sp_durations_add(cell->of_region, ns);
+    if (cell->of_path)
+        sp_durations_add(cell->of_path, ns);
+}
+
+static void on_abandon(void *user, const struct sp_call *call, G_GNUC_UNUSED bool at_last)
+{
+    if ((guint32)call->tag)
+        cell_of(user, call->tag)->unfinished++;
+}
+
+SpSplitVisitor sp_call_sums_visitor(SpRankTree *tree)
+{
+    return (SpSplitVisitor){{on_begin, on_end, on_abandon, tree}, reader_new, reader_free, 0};
+}
