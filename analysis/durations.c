@@ -4,6 +4,7 @@
 
 /* Each power of two has STEPS buckets, so a bucket's middle is within 1/256 of its members. */
 enum { STEP_BITS = 7, STEPS = 1 << STEP_BITS, OCTAVES = 64 - STEP_BITS };
+enum { COUNTED_AT_ONCE = 256 };
 
 struct SpDurations {
     guint exact_limit;
@@ -11,6 +12,7 @@ struct SpDurations {
     gint64 min_ns, max_ns;
     GArray *values;    /* gint64; NULL past the limit */
     guint64 **octaves; /* each NULL or STEPS counts */
+    guint64 *together;
 };
 
 SpDurations *sp_durations_new(guint exact_limit)
@@ -41,7 +43,7 @@ static guint64 *reach_octave(SpDurations *durations, guint octave)
 }
 
 /* Octaves 0 and 1 hold the values below 2 * STEPS, one a bucket. */
-static void count_in_bucket(SpDurations *durations, gint64 ns)
+static inline void count_in_bucket(SpDurations *durations, gint64 ns)
 {
     guint octave = ns < STEPS ? 0 : 64 - STEP_BITS - (guint)__builtin_clzll((guint64)ns);
     reach_octave(durations, octave)[(ns >> (octave ? octave - 1 : 0)) % STEPS]++;
@@ -69,14 +71,31 @@ static void switch_to_buckets(SpDurations *durations)
         count_in_bucket(durations, g_array_index(values, gint64, i));
 }
 
+void sp_durations_count_together(SpDurations *durations, guint64 *together)
+{
+    durations->together = together;
+}
+
+static SP_NOINLINE void keep_value(SpDurations *durations, gint64 ns)
+{
+    guint64 known = durations->count;
+    if (durations->together && known % COUNTED_AT_ONCE == 0)
+        known = SP_BUMP(*durations->together, COUNTED_AT_ONCE) + COUNTED_AT_ONCE;
+    if (known <= durations->exact_limit) {
+        g_array_append_val(durations->values, ns);
+        return;
+    }
+    switch_to_buckets(durations);
+    count_in_bucket(durations, ns);
+}
+
 void sp_durations_add(SpDurations *durations, gint64 ns)
 {
     durations->min_ns = MIN(durations->min_ns, ns);
     durations->max_ns = MAX(durations->max_ns, ns);
-    if (durations->count++ == durations->exact_limit && durations->values)
-        switch_to_buckets(durations);
+    durations->count++;
     if (durations->values)
-        g_array_append_val(durations->values, ns);
+        keep_value(durations, ns);
     else
         count_in_bucket(durations, ns);
 }
@@ -98,7 +117,7 @@ void sp_durations_merge(SpDurations *into, const SpDurations *from)
     into->max_ns = MAX(into->max_ns, from->max_ns);
 }
 
-SP_WIRE_KNOWS(SpDurations, 48);
+SP_WIRE_KNOWS(SpDurations, 56);
 void sp_wire_durations(SpWire *wire, SpDurations **durations)
 {
     bool present = sp_wire_number(wire, *durations != NULL);

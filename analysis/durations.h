@@ -14,6 +14,10 @@ SpDurations *sp_durations_new(guint exact_limit);
 void sp_durations_free(SpDurations *durations);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpDurations, sp_durations_free)
 
+/* For parts that will be merged: they add their counts to *together, on any thread, and stop
+ * keeping single durations once the whole is past the limit. NULL ends that. */
+void sp_durations_count_together(SpDurations *durations, guint64 *together);
+
 /* `ns` is not negative. */
 void sp_durations_add(SpDurations *durations, gint64 ns);
 void sp_durations_merge(SpDurations *into, const SpDurations *from);

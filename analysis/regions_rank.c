@@ -4,8 +4,8 @@
 
 #define HIDDEN SP_NONE
 
-/* Bytes: what the readers of one rank may take together, and about the most for one region in one
- * of them, besides its single durations. */
+/* Bytes: what the readers of one rank may take together, and what one region may take in one
+ * of them. */
 enum { READERS_BUDGET = 192 << 20, REGION_SIZE = 16 << 10 };
 
 typedef struct {
@@ -155,6 +155,7 @@ static void take_durations(Scan *scan, const Table *table, GHashTable *durations
             sp_durations_merge(*into, value);
         } else if (sp_durations_count(value)) {
             *into = value;
+            sp_durations_count_together(value, NULL);
             g_hash_table_iter_steal(&iterator);
         }
     }
@@ -188,10 +189,11 @@ static gboolean is_later_child(gpointer child, G_GNUC_UNUSED gpointer value, gpo
 static bool read_in_stretches(Scan *scan, guint32 process)
 {
     SpSplitVisitor visitor = sp_call_sums_visitor(&scan->tree);
-    guint64 region_size = REGION_SIZE + scan->options->exact_limit * sizeof(gint64);
-    visitor.most_states = (guint)(READERS_BUDGET / region_size / (scan->profile->regions->len + 1));
+    visitor.most_states = READERS_BUDGET / REGION_SIZE / (scan->profile->regions->len + 1);
     guint paths_before = scan->tree.paths->len;
+    g_autoptr(GHashTable) counts = scan->tree.counts = sp_pair_table_new();
     g_autoptr(GPtrArray) readers = sp_profile_visit_stretches(scan->profile, process, &visitor);
+    scan->tree.counts = NULL;
     /* In a full tree, the paths that found room must be those that came first. */
     if (readers && scan->tree.paths->len <= SP_MAX_CALL_PATHS) {
         g_ptr_array_foreach(readers, add_sums, scan);

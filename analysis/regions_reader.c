@@ -5,7 +5,8 @@
 #define PLACE_SHIFT 32
 #define PLACE_FOLDED (1u << 31)
 
-enum { RECENT = 1024 };
+/* Powers of two. */
+enum { LEAST_RECENT = 256, MOST_RECENT = 1 << 18 };
 
 typedef struct {
     guint32 thread, region, callers_place;
@@ -16,8 +17,9 @@ typedef struct {
 typedef struct {
     SpCallSums sums;
     SpRankTree *tree;
-    GHashTable *tags; /* from a cell, by its first three fields, to one more than its index */
-    RecentTag recent[RECENT];
+    GHashTable *tags;  /* from a cell, by its first three fields, to one more than its index */
+    RecentTag *recent; /* a cache before that table, which grows with it */
+    guint32 recent_count;
 } Reader;
 
 static guint hash_cell(gconstpointer key)
@@ -47,6 +49,8 @@ static void *reader_new(void *tree)
                                 .crossings = sp_pair_table_new()};
     reader->tree = tree;
     reader->tags = g_hash_table_new(hash_cell, equal_cells);
+    reader->recent_count = LEAST_RECENT;
+    reader->recent = g_new0(RecentTag, LEAST_RECENT);
     return reader;
 }
 
@@ -59,15 +63,29 @@ static void reader_free(gpointer state)
     g_hash_table_unref(reader->sums.folded);
     g_hash_table_unref(reader->sums.crossings);
     g_hash_table_unref(reader->tags);
+    g_free(reader->recent);
     g_free(reader);
 }
 
-static SpDurations *reach_durations(const Reader *reader, GHashTable *table, guint32 index)
+typedef struct {
+    guint32 is_path, index;
+    guint64 calls;
+} SharedCount;
+
+static SpDurations *reach_durations(const Reader *reader, bool is_path, guint32 index)
 {
+    SpRankTree *tree = reader->tree;
+    GHashTable *table = is_path ? reader->sums.path_durations : reader->sums.region_durations;
     SpDurations *durations = g_hash_table_lookup(table, GUINT_TO_POINTER(index));
-    if (!durations)
-        g_hash_table_insert(table, GUINT_TO_POINTER(index),
-                            durations = sp_durations_new(reader->tree->options->exact_limit));
+    if (durations)
+        return durations;
+    durations = sp_durations_new(tree->options->exact_limit);
+    g_hash_table_insert(table, GUINT_TO_POINTER(index), durations);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+    if (tree->counts) {
+        SharedCount *count = sp_pair_table_reach(tree->counts, is_path, index, sizeof *count);
+        sp_durations_count_together(durations, &count->calls);
+    }
     return durations;
 }
 
@@ -82,9 +100,9 @@ static guint32 add_cell(Reader *reader, const SpCallCell *key)
     SpCallCell *cell = g_new(SpCallCell, 1);
     *cell = *key;
     if (parts & SP_TIMINGS_DURATIONS)
-        cell->of_region = reach_durations(reader, reader->sums.region_durations, cell->region);
+        cell->of_region = reach_durations(reader, false, cell->region);
     if (parts & SP_TIMINGS_TREE_DURATIONS && cell->path != SP_NONE)
-        cell->of_path = reach_durations(reader, reader->sums.path_durations, cell->path);
+        cell->of_path = reach_durations(reader, true, cell->path);
     g_ptr_array_add(reader->sums.cells, cell);
     g_hash_table_insert(reader->tags, cell, GUINT_TO_POINTER(reader->sums.cells->len));
     return reader->sums.cells->len;
@@ -105,7 +123,7 @@ static guint32 reach_path(SpRankTree *tree, guint32 caller, guint32 region)
     return sp_call_paths_reach(tree->paths, tree->children, caller, region, SP_MAX_CALL_PATHS);
 }
 
-static SP_NOINLINE guint64 find_tag(Reader *reader, const struct sp_call *call, guint32 place)
+static guint64 find_tag(Reader *reader, const struct sp_call *call, guint32 place)
 {
     const SpTimingsOptions *options = reader->tree->options;
     if (!sp_filter_keeps_thread(options->filter, call->thread) ||
@@ -124,16 +142,33 @@ static SP_NOINLINE guint64 find_tag(Reader *reader, const struct sp_call *call, 
     return (guint64)place << PLACE_SHIFT | (cell ? cell : add_cell(reader, &key));
 }
 
+static RecentTag *recent_tag(const Reader *reader, const struct sp_call *call, guint32 place)
+{
+    guint32 hash = (call->thread * 61 + place) * 0x9e3779b1u + call->region;
+    return &reader->recent[hash & (reader->recent_count - 1)];
+}
+
+static SP_NOINLINE void tag_anew(Reader *reader, struct sp_call *call, guint32 place)
+{
+    call->tag = find_tag(reader, call, place);
+    if (reader->recent_count < MIN(8 * reader->sums.cells->len, MOST_RECENT)) {
+        g_free(reader->recent);
+        reader->recent_count *= 2;
+        reader->recent = g_new0(RecentTag, reader->recent_count);
+    }
+    *recent_tag(reader, call, place) =
+        (RecentTag){call->thread, call->region, place, true, call->tag};
+}
+
 static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
 {
-    Reader *reader = user;
     guint32 place = parent ? (guint32)(parent->tag >> PLACE_SHIFT) : SP_ROOT;
-    RecentTag *recent = &reader->recent[(call->thread * 61 + place * 31 + call->region) % RECENT];
-    if (G_UNLIKELY(!recent->known || recent->thread != call->thread ||
-                   recent->region != call->region || recent->callers_place != place))
-        *recent =
-            (RecentTag){call->thread, call->region, place, true, find_tag(reader, call, place)};
-    call->tag = recent->tag;
+    const RecentTag *recent = recent_tag(user, call, place);
+    if (G_LIKELY(recent->known && recent->thread == call->thread &&
+                 recent->region == call->region && recent->callers_place == place))
+        call->tag = recent->tag;
+    else
+        tag_anew(user, call, place);
 }
 
 static SP_NOINLINE void note_rare_end(Reader *reader, const struct sp_call *call,

@@ -9,9 +9,10 @@
 /* What the readers of one rank share. */
 typedef struct {
     const SpTimingsOptions *options;
-    GMutex lock; /* for the tree */
+    GMutex lock; /* for all below */
     GArray *paths;
     GHashTable *children;
+    GHashTable *counts; /* a pair table for readers that work side by side, or NULL */
 } SpRankTree;
 
 /* The calls of one region in one thread, from one place in the tree. */
