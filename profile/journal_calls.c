@@ -16,14 +16,29 @@ typedef struct {
 } Pass;
 
 /* The replay does not look at the two numbers again, so they stay changed. */
+static inline void pass_begin(const Pass *pass, struct sp_call *call, const struct sp_call *parent)
+{
+    call->region = pass->regions[call->region];
+    call->thread = pass->threads.index;
+    pass->visitor.begin(pass->visitor.user, call, parent);
+}
+
+static SP_NOINLINE void pass_rare_begin(Pass *pass, struct sp_call *call,
+                                        const struct sp_call *parent)
+{
+    sp_thread_numbered(&pass->threads, call->thread);
+    if (call->serial % SP_CALLS_BETWEEN_PROGRESS == 0)
+        sp_parallel_note_progress((double)call->serial * pass->share_of_call);
+    pass_begin(pass, call, parent);
+}
+
 static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
 {
     Pass *pass = user;
-    call->region = pass->regions[call->region];
-    call->thread = sp_thread_numbered(&pass->threads, call->thread);
-    if (G_UNLIKELY(call->serial % SP_CALLS_BETWEEN_PROGRESS == 0))
-        sp_parallel_note_progress((double)call->serial * pass->share_of_call);
-    pass->visitor.begin(pass->visitor.user, call, parent);
+    if (G_LIKELY(call->thread == pass->threads.number && call->serial % SP_CALLS_BETWEEN_PROGRESS))
+        pass_begin(pass, call, parent);
+    else
+        pass_rare_begin(pass, call, parent);
 }
 
 static void on_end(void *user, const struct sp_call *call, int64_t end_ns,

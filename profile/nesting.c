@@ -47,11 +47,9 @@ SpNesting *sp_nesting_new(const SpProfile *profile, guint32 process,
     return nesting;
 }
 
-static Thread *thread_numbered(SpNesting *nesting, gint64 number)
+static SP_NOINLINE Thread *switch_thread(SpNesting *nesting, gint64 number)
 {
-    Thread *thread = nesting->last_thread;
-    if (!thread || thread->number != number)
-        thread = g_hash_table_lookup(nesting->threads, &number);
+    Thread *thread = g_hash_table_lookup(nesting->threads, &number);
     if (!thread) {
         guint32 index = sp_profile_find_thread(nesting->profile, nesting->process, (guint32)number);
         if (index == SP_NONE)
@@ -70,7 +68,7 @@ static void keep_spare(SpNesting *nesting, Open *open)
     nesting->spare = open;
 }
 
-static inline void end_next(SpNesting *nesting)
+SP_INLINE void end_next(SpNesting *nesting)
 {
     Open *open = nesting->open->item;
     gint64 end_ns = nesting->open->key;
@@ -89,13 +87,18 @@ static inline void end_next(SpNesting *nesting)
     keep_spare(nesting, open);
 }
 
-void sp_nesting_end_until(SpNesting *nesting, gint64 time_ns)
+SP_INLINE void end_until(SpNesting *nesting, gint64 time_ns)
 {
     while (nesting->open_count && nesting->open->key <= time_ns)
         end_next(nesting);
 }
 
-static void add_spare(SpNesting *nesting)
+void sp_nesting_end_until(SpNesting *nesting, gint64 time_ns)
+{
+    end_until(nesting, time_ns);
+}
+
+static SP_NOINLINE void add_spare(SpNesting *nesting)
 {
     keep_spare(nesting, g_new(Open, 1));
     if (nesting->open_count < nesting->capacity)
@@ -132,11 +135,13 @@ bool sp_nesting_add(SpNesting *nesting, guint32 region, gint64 thread_number, gi
         return sp_fail_at(error, path_of(nesting), "a call of '%s' %s",
                           sp_profile_region(nesting->profile, region)->name,
                           end_ns < start_ns ? "ends before it starts" : "is impossibly long");
-    Thread *thread = thread_numbered(nesting, thread_number);
+    Thread *thread = nesting->last_thread;
+    if (G_UNLIKELY(!thread || thread->number != thread_number))
+        thread = switch_thread(nesting, thread_number);
     if (G_UNLIKELY(!thread))
         return sp_fail_at(error, path_of(nesting),
                           "a call is on the unknown thread %" G_GINT64_FORMAT, thread_number);
-    sp_nesting_end_until(nesting, start_ns);
+    end_until(nesting, start_ns);
     if (G_UNLIKELY(nesting->open_count == SP_MAX_OPEN_CALLS))
         return sp_fail_at(error, path_of(nesting), "more than %u calls are open at once",
                           SP_MAX_OPEN_CALLS);

@@ -3,7 +3,6 @@
 #include "profile/from_catalog.h"
 #include "profile/journal_counts.h"
 #include "profile/journal_input.h"
-#include "profile/parallel.h"
 #include "profile/readers.h"
 #include "profile/tallies.h"
 #include "profile/tasks.h"
@@ -227,29 +226,12 @@ static int read_snapshot(Reading *reading, SpSnapshot *snapshot)
     return code;
 }
 
-typedef struct {
-    const Reading *reading;
-    GError **error;
-    bool ok;
-} Search;
-
-static void search_open_calls(void *user, G_GNUC_UNUSED guint piece)
-{
-    Search *search = user;
-    const Reading *reading = search->reading;
-    const struct sp_call_visitor visitor = sp_open_calls_visitor(process_of(reading)->open_calls);
-    search->ok =
-        sp_profile_visit_calls(reading->profile, reading->process, &visitor, search->error);
-}
-
-/* As a piece of work, so that it shows its progress. */
 static bool find_open_calls(const Reading *reading, GError **error)
 {
-    Search search = {reading, error, true};
-    if (!(process_of(reading)->status.flags & SP_STATUS_FINALIZED))
-        sp_parallel_for(1, search_open_calls, &search, reading->options->progress,
-                        "finding open calls");
-    return search.ok;
+    const SpProcess *process = process_of(reading);
+    return process->status.flags & SP_STATUS_FINALIZED ||
+           sp_profile_find_open_calls(reading->profile, reading->process, process->open_calls,
+                                      reading->options->progress, error);
 }
 
 bool sp_read_journal(SpProfile *into, const char *path, const SpLoadOptions *options,

@@ -45,9 +45,11 @@ static struct sp_call *call_at(const GArray *calls, guint64 index)
     return &g_array_index(calls, struct sp_call, index);
 }
 
-static SP_NOINLINE void inherit(Stretch *stretch, const struct sp_call *call)
+static SP_NOINLINE void inherit(Stretch *stretch, struct sp_call *call,
+                                const struct sp_call *parent)
 {
     g_array_append_vals(stretch->inherited, call, 1);
+    stretch->visitor.begin(stretch->visitor.user, call, parent);
 }
 
 static void on_begin(void *user, struct sp_call *call, const struct sp_call *parent)
@@ -55,8 +57,9 @@ static void on_begin(void *user, struct sp_call *call, const struct sp_call *par
     Stretch *stretch = user;
     stretch->is_up_to_date = call->serial >= stretch->edges.inherited;
     if (G_UNLIKELY(!stretch->is_up_to_date))
-        inherit(stretch, call);
-    stretch->visitor.begin(stretch->visitor.user, call, parent);
+        inherit(stretch, call, parent);
+    else
+        stretch->visitor.begin(stretch->visitor.user, call, parent);
 }
 
 static SP_NOINLINE void put_off(Stretch *stretch, const struct sp_call *call, gint64 end_ns,

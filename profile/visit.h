@@ -4,7 +4,7 @@
 #define SP_PROFILE_VISIT_H
 
 #include "format/calls.h"
-#include "profile/profile.h"
+#include "profile/load.h"
 
 /* The visitor is that of format/calls.h, with `region` and `thread` as indices into the profile.
  * For inputs that store bare intervals the nesting is rebuilt, so every input gives the same
@@ -37,5 +37,8 @@ bool sp_profile_visit_samples(const SpProfile *profile, guint32 process, SpSampl
 
 /* Appends an SpOpenCall for each call that is open at the end of a replay. */
 struct sp_call_visitor sp_open_calls_visitor(GArray *open_calls);
+/* Those of a process, by thread and then outermost first. `progress` may be NULL. */
+bool sp_profile_find_open_calls(const SpProfile *profile, guint32 process, GArray *open_calls,
+                                SpProgressFunc progress, GError **error);
 
 #endif

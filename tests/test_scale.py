@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 
 import made_runs
@@ -32,6 +33,21 @@ def test_ranks_may_outnumber_the_open_files(job, verb):
     assert f'"ranks":{RANKS}' in said if verb == "report" else f"{RANKS} ranks" in said
 
 
+def messages_on_terminal(work, *command):
+    reader, terminal = pty.openpty()
+    with subprocess.Popen(
+        command, cwd=work.path, stdout=subprocess.DEVNULL, stderr=terminal
+    ) as child:
+        os.close(terminal)
+        shown = b""
+        with pytest.raises(OSError):
+            while True:
+                shown += os.read(reader, 4096)
+    os.close(reader)
+    assert child.returncode == 0
+    return shown
+
+
 @pytest.mark.parametrize("verb", VERBS)
 def test_a_terminal_shows_progress_and_ends_clean(job, verb):
     """Rank 150 takes longer to open than the second for which progress stays silent."""
@@ -48,22 +64,22 @@ def test_a_terminal_shows_progress_and_ends_clean(job, verb):
     ]
     slow += ["-e", "inject=openat:delay_enter=1100ms:when=1"]
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    reader, terminal = pty.openpty()
-    with subprocess.Popen(
-        [*one_core, *slow, TOOL, verb, "job"],
-        cwd=job.path,
-        stdout=subprocess.DEVNULL,
-        stderr=terminal,
-    ) as child:
-        os.close(terminal)
-        shown = b""
-        with pytest.raises(OSError):
-            while True:
-                shown += os.read(reader, 4096)
-    os.close(reader)
-    assert child.returncode == 0
+    shown = messages_on_terminal(job, *one_core, *slow, TOOL, verb, "job")
     line = b"reading: 76%"
     assert line + b"\r" + b" " * len(line) + b"\r" in shown
+
+
+@pytest.mark.parametrize(("verb", "delay_ms"), [("inspect", 4), ("import-native", 20)])
+def test_progress_moves_within_one_rank(work, verb, delay_ms):
+    """Reading the trace is slowed to last two seconds or more."""
+    need("strace", "taskset")
+    work.run(work.build(ROOT / "bench/programs/many_calls.c"), "run", 1_200_000)
+    slow = ["strace", "-fqq", "-o", "/dev/null", "-e", "trace=pread64", "-P", "run_rank00000.spt"]
+    slow += ["-e", f"inject=pread64:delay_enter={delay_ms}ms"]
+    two_cores = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+    shown = messages_on_terminal(work, *two_cores, *slow, TOOL, verb, "run_rank00000.spt")
+    shares = [int(share) for share in re.findall(rb"(?:reading|copying) calls: (\d+)%", shown)]
+    assert len(set(shares) - {0, 100}) >= 2
 
 
 def test_import_names_a_rank_with_damaged_calls_and_keeps_the_rest(work):
