@@ -208,7 +208,9 @@ static int compare_names(gconstpointer left, gconstpointer right, gpointer data)
     int order = strcmp(a->name, b->name);
     if (order == 0)
         order = strcmp(a->file, b->file);
-    return order ? order : (int)a->inlined - (int)b->inlined;
+    if (order == 0)
+        order = (int)a->inlined - (int)b->inlined;
+    return order ? order : (a->at_line > b->at_line) - (a->at_line < b->at_line);
 }
 
 /* For each draft; 0 for none. A draft is linked if it or a descendant has any time or count. */

@@ -171,3 +171,16 @@ def test_workers_rows_and_counters_come_through(work, command, mark):
         work.run(program, *arguments, dir=folder, counters="page-faults")
     assert mark in same_outcome(work, 2, "inspect", "first", "second", "--json")[1]
     assert same_outcome(work, 2, "report", "first", "second")[0] == 0
+
+
+def test_members_that_widened_their_time_slices_unequally_agree(work):
+    """Rank 1 alone has more cells than a page takes."""
+    for rank, count in enumerate([100, 70_000, 100]):
+        journal = Journal(rank)
+        journal.calls([("main", 1, 1000 * MS)])
+        times = (1000 + tick * 999 * MS // count for tick in range(count))
+        journal.samples([Sample(at, [(0, 1)], [f"r{i % 70}"]) for i, at in enumerate(times)])
+        made_runs.write_journal(work.path / "job", journal, rank)
+    status, _, _, page = same_outcome(work, 3, "report", "job")
+    assert status == 0
+    assert b"Time ranges are widened to steps of 2" in page

@@ -114,3 +114,18 @@ def test_a_sampled_run_ends_with_totals_that_match_its_calls(work):
             each["exclusive_ns"] / 1e9, rel=0.02
         )
     assert only(load(work, "run_rank00000.spj"))["totals"]["step"][0] == 150_000
+
+
+def test_each_of_many_lines_has_its_own_spread_over_many_ranks(work):
+    """Lines times ranks are more than one pass weighs. Thread 1 must not count."""
+    ranks = 1100
+    for rank in range(ranks):
+        journal = Journal(rank)
+        own = Sample(1000, [(0, 1)], [f"r{rank}"], weight=1000 * (rank + 1))
+        other = Sample(1000, [(0, 1)], [f"r{(rank + 1) % ranks}"], 10**9, thread=1)
+        journal.samples([own, other])
+        (work.path / f"run_rank{rank:05}.spj").write_bytes(journal.finish())
+    regions = work.json("native-lines", ".", "--thread", 0)["regions"]
+    spreads = {region["name"]: region["lines"][0]["ranks"] for region in regions}
+    found = {name: (s["max_rank"], round(s["max_seconds"] * 1e6)) for name, s in spreads.items()}
+    assert found == {f"r{rank}": (rank, rank + 1) for rank in range(ranks)}
