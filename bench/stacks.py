@@ -91,5 +91,6 @@ def run(bench: Bench) -> None:
         f"samples of equal weight on {STACKS:,} distinct stacks, about 16 frames deep. It draws "
         "99% of them from 200,000 that all ranks share; the rest are its own. The cost of a "
         f"further rank is the slope from {few} to {many} ranks, in one run each under "
-        "`scope-profiler run`, which gives the parts of the CPU time."
+        "`scope-profiler run`, which gives the parts of the CPU time. The extrapolation errs "
+        "high, since later ranks find more of their stacks known."
     )
