@@ -191,7 +191,8 @@ static bool read_in_stretches(Scan *scan, guint32 process)
     SpSplitVisitor visitor = sp_call_sums_visitor(&scan->tree);
     visitor.most_states = READERS_BUDGET / REGION_SIZE / (scan->profile->regions->len + 1);
     guint paths_before = scan->tree.paths->len;
-    g_autoptr(GHashTable) counts = scan->tree.counts = sp_pair_table_new();
+    g_autoptr(GHashTable) counts = sp_pair_table_new();
+    scan->tree.counts = counts;
     g_autoptr(GPtrArray) readers = sp_profile_visit_stretches(scan->profile, process, &visitor);
     scan->tree.counts = NULL;
     /* In a full tree, the paths that found room must be those that came first. */

@@ -81,7 +81,7 @@ static SpDurations *reach_durations(const Reader *reader, bool is_path, guint32 
         return durations;
     durations = sp_durations_new(tree->options->exact_limit);
     g_hash_table_insert(table, GUINT_TO_POINTER(index), durations);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
     if (tree->counts) {
         SharedCount *count = sp_pair_table_reach(tree->counts, is_path, index, sizeof *count);
         sp_durations_count_together(durations, &count->calls);
@@ -116,7 +116,7 @@ static SpCallCell *cell_of(const Reader *reader, guint64 tag)
 /* SP_NONE past the limits of the tree. */
 static guint32 reach_path(SpRankTree *tree, guint32 caller, guint32 region)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
     if (tree->options->parts & SP_TIMINGS_POOL_RECURSION &&
         g_array_index(tree->paths, SpCallPath, caller).region == region)
         return caller;

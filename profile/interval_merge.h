@@ -21,6 +21,7 @@ static inline int sp_interval_compare(const SpInterval *a, const SpInterval *b)
 /* A column is in order if its starts never fall, and it is only a few calls of one instant that
  * need sorting: calls too short for the clock, or of several threads. */
 #define SP_MOST_TIES 8
+#define SP_SHARE_OF_ORDER_CHECK 0.1 /* in the progress of a visit */
 
 typedef struct {
     SpInterval last;

@@ -7,7 +7,6 @@
 /* Blocks grow where there would be more. A stretch reads into about two for each column. */
 enum { SHORTEST_BLOCK = 256, MOST_BLOCKS = 1 << 17, LEAST_BLOCKS_PER_COLUMN = 8 };
 enum { READ_AT_ONCE = 8192 };
-#define SHARE_OF_INDEX 0.1 /* in the progress */
 
 typedef struct {
     gint64 first_start, latest_end;
@@ -158,8 +157,10 @@ static bool cut_and_play(void *user, const SpIntervals *source, G_GNUC_UNUSED GE
         first_blocks[column + 1] =
             first_blocks[column] +
             (length_of(cutting, column) + cutting->block_length - 1) / cutting->block_length;
-    g_autofree Block *blocks = cutting->blocks = g_new(Block, first_blocks[columns]);
-    sp_parallel_for_part(source->column_count, index_column, cutting, G_MAXUINT, SHARE_OF_INDEX);
+    g_autofree Block *blocks = g_new(Block, first_blocks[columns]);
+    cutting->blocks = blocks;
+    sp_parallel_for_part(source->column_count, index_column, cutting, G_MAXUINT,
+                         SP_SHARE_OF_ORDER_CHECK);
     if (cutting->failed)
         return true;
     g_autoptr(GArray) cuts = cutting->cuts = g_array_new(FALSE, FALSE, sizeof(gint64));

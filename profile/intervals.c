@@ -1,12 +1,15 @@
 #include "profile/interval_merge.h"
+#include "profile/parallel.h"
 
 bool sp_visit_intervals(const SpProfile *profile, guint32 process, const SpIntervals *intervals,
                         const struct sp_call_visitor *visitor, GError **error)
 {
     g_autoptr(SpIntervalMerge) merge = sp_interval_merge_new(profile, process, intervals, error);
-    for (guint column = 0; column < intervals->column_count; column++)
+    for (guint column = 0; column < intervals->column_count; column++) {
         if (!sp_interval_merge_add_column(merge, column))
             return false;
+        sp_parallel_note_progress(SP_SHARE_OF_ORDER_CHECK * (column + 1) / intervals->column_count);
+    }
     g_autoptr(SpNesting) nesting = sp_nesting_new(profile, process, visitor);
     bool ok = sp_interval_merge_play(merge, nesting, NULL);
     sp_nesting_end_until(nesting, G_MAXINT64);

@@ -113,7 +113,7 @@ static bool tags_survive(const Stretch *stretch)
 /* NULL once the job has failed. */
 static void *take_state(Job *job)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->lock);
     if (job->failed)
         return NULL;
     if (job->idle_states->len)
