@@ -45,9 +45,6 @@ bool sp_recording_report(const SpOutputFolder *folder, gint64 cpu_ns, FILE *out,
     g_autoptr(SpProfile) profile = sp_cli_load(paths, SP_NEED_LINES, error);
     if (!profile)
         return false;
-    /* So that advice names --hz, also for the journals of `attach`. */
-    for (guint32 i = 0; i < profile->processes->len; i++)
-        sp_profile_edit_process(profile, i)->status.flags |= SP_STATUS_UNDER_RUN;
     warn_of_missed_time(profile, (double)cpu_ns);
     sp_native_lines_print(profile, out);
     fflush(out);

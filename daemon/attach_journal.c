@@ -145,7 +145,7 @@ SpAttachJournal *sp_attach_journal_new(const SpAttachOptions *options, const SpT
         .unwritten = g_byte_array_new(),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .start_ns = sp_attach_now_ns(),
-        .status = {.flags = SP_STATUS_SAMPLING, .engine = engine, .requested_hz = (guint32)hz}};
+        .status = {.flags = SP_STATUS_SAMPLING | SP_STATUS_UNDER_RUN, .engine = engine, .requested_hz = (guint32)hz}};
     journal->latest_ns = journal->start_ns;
     add_process(journal, options);
     write_out(journal, 0);
@@ -210,7 +210,7 @@ static bool write_plain_samples(const SpAttachJournal *journal, GError **error)
 
 bool sp_attach_journal_close(SpAttachJournal *journal, gint64 cpu_ns, GError **error)
 {
-    journal->status.flags = SP_STATUS_FINALIZED;
+    journal->status.flags = SP_STATUS_FINALIZED | SP_STATUS_UNDER_RUN;
     write_out(journal, cpu_ns);
     bool written = sp_journal_succeeded(journal->error, journal->path, error) &&
                    write_plain_samples(journal, error);

@@ -104,7 +104,7 @@ enum sp_status_flag {
     SP_STATUS_WANTS_HDF5 = 256,    /* the output format */
     SP_STATUS_NO_LIVE_FILE = 512,  /* some or all lanes are in anonymous memory */
     SP_STATUS_SALVAGED = 1024,     /* the live file of the dead program has been appended */
-    SP_STATUS_UNDER_RUN = 2048     /* `scope-profiler run` made the folder for this run alone */
+    SP_STATUS_UNDER_RUN = 2048     /* `run` or `attach` made the folder for this run alone */
 };
 
 enum sp_loss {

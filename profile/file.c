@@ -19,22 +19,35 @@ void sp_wire_file_state(SpWire *wire, SpFileState *state)
         state->device = ANY_DEVICE;
 }
 
+int sp_open_regular_file(const char *path, struct stat *status, GError **error)
+{
+    int fd = -1;
+    const char *cause = "not a regular file";
+    if (stat(path, status) != 0) {
+        cause = g_strerror(errno);
+    } else if (S_ISREG(status->st_mode)) {
+        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (fd < 0)
+            cause = g_strerror(errno);
+        else if (fstat(fd, status) == 0 && S_ISREG(status->st_mode))
+            return fd;
+        else
+            close(fd);
+    }
+    g_set_error_literal(error, SP_ERROR, SP_ERROR_FAILED, cause);
+    return -1;
+}
+
 int sp_open_input(const char *path, SpFileState *state, GError **error)
 {
-    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_autoptr(GError) cause = NULL;
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0) {
-        sp_fail_at(error, path, "%s", g_strerror(errno));
-    } else if (!S_ISREG(status.st_mode)) {
-        sp_fail_at(error, path, "not a regular file");
-    } else {
+    int fd = sp_open_regular_file(path, &status, &cause);
+    if (fd < 0)
+        sp_fail_at(error, path, "%s", cause->message);
+    else
         *state = sp_file_state_of(&status);
-        return fd;
-    }
-    if (fd >= 0)
-        close(fd);
-    return -1;
+    return fd;
 }
 
 int sp_reopen_input(const char *path, const SpFileState *was, bool grows, GError **error)

@@ -16,7 +16,10 @@ SpFileState sp_file_state_of(const struct stat *status);
 /* The device is left behind, since each machine numbers a shared file system in its own way. */
 void sp_wire_file_state(SpWire *wire, SpFileState *state);
 
-/* Opens a regular file for reading. Returns its descriptor, or -1. */
+/* Opens for reading, without waiting on a pipe or touching a device. Returns -1 with an error that
+ * gives the cause alone. */
+int sp_open_regular_file(const char *path, struct stat *status, GError **error);
+/* The same, with an error that names the file. */
 int sp_open_input(const char *path, SpFileState *state, GError **error);
 /* The same, but fails if the file is no longer as it was. One that `grows` may be longer. */
 int sp_reopen_input(const char *path, const SpFileState *was, bool grows, GError **error);

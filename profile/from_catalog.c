@@ -1,5 +1,7 @@
 #include "profile/from_catalog.h"
 
+#include "profile/hex.h"
+
 guint32 sp_profile_intern_catalog_region(SpProfile *profile, const struct sp_catalog *catalog,
                                          guint64 id)
 {
@@ -22,11 +24,7 @@ guint32 sp_profile_intern_catalog_module(SpProfile *profile, const struct sp_cat
     if (!entry || !entry->record.id)
         return SP_NONE;
     const struct sp_module_chunk *record = &entry->record;
-    char hex[2 * SP_MAX_BUILD_ID + 1] = "";
-    for (gsize i = 0; i < MIN(record->build_id_size, SP_MAX_BUILD_ID); i++) {
-        hex[2 * i] = "0123456789abcdef"[record->build_id[i] >> 4];
-        hex[2 * i + 1] = "0123456789abcdef"[record->build_id[i] & 15];
-    }
+    g_autofree char *hex = sp_hex_new(record->build_id, MIN(record->build_id_size, SP_MAX_BUILD_ID));
     const SpModule module = {
         .path = record->flags & SP_MODULE_VDSO ? "[vdso]" : sp_catalog_text(catalog, entry->path),
         .build_id = *hex ? hex : NULL,

@@ -7,6 +7,7 @@ tool_sources += files(
   'hdf5_input.c',
   'hdf5_native.c',
   'hdf5_tasks.c',
+  'hex.c',
   'import_calls.c',
   'import_load.c',
   'import_native.c',

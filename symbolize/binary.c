@@ -1,5 +1,6 @@
 #include "symbolize/binary.h"
 
+#include "profile/hex.h"
 #include "symbolize/dwarf_cursor.h"
 
 #include <elfutils/libdwelf.h>

@@ -1,41 +1,11 @@
 #include "symbolize/elf_file.h"
 
+#include "profile/hex.h"
+
 #include <elfutils/libdwelf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <unistd.h>
-
-int sp_open_regular_file(const char *path, struct stat *status, GError **error)
-{
-    int fd = -1;
-    const char *cause = "not a regular file";
-    if (stat(path, status) != 0) {
-        cause = g_strerror(errno);
-    } else if (S_ISREG(status->st_mode)) {
-        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        if (fd < 0)
-            cause = g_strerror(errno);
-        else if (fstat(fd, status) == 0 && S_ISREG(status->st_mode))
-            return fd;
-        else
-            close(fd);
-    }
-    g_set_error_literal(error, SP_ERROR, SP_ERROR_FAILED, cause);
-    return -1;
-}
-
-char *sp_hex_new(const guint8 *bytes, gsize size)
-{
-    static const char digits[] = "0123456789abcdef";
-    char *hex = g_malloc0(2 * size + 1);
-    for (gsize i = 0; i < size; i++) {
-        hex[2 * i] = digits[bytes[i] >> 4];
-        hex[2 * i + 1] = digits[bytes[i] & 15];
-    }
-    return hex;
-}
 
 static SpElfFile *blank_file_new(void)
 {

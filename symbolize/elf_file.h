@@ -21,11 +21,6 @@ typedef struct {
     GPtrArray *buffers; /* GBytes that `elf` points into */
 } SpElfFile;
 
-/* Opens for reading, without waiting on a pipe or touching a device. Returns -1 with an error that
- * gives the cause alone. */
-int sp_open_regular_file(const char *path, struct stat *status, GError **error);
-char *sp_hex_new(const guint8 *bytes, gsize size);
-
 /* With `copy` the file is read rather than mapped, so that overwriting it later does no harm. The
  * error gives the cause alone. */
 SpElfFile *sp_elf_file_new(const char *path, bool copy, GError **error);

@@ -1,12 +1,14 @@
 #include "symbolize/sources.h"
 
-#include "symbolize/elf_file.h"
+#include "profile/file.h"
 #include "symbolize/module.h"
 #include "symbolize/paths.h"
 
 #include <unistd.h>
 
 #define MAX_SOURCE_MIB 32
+/* A fresh checkout makes every source newer than the build. */
+enum { MAX_EDITS_NAMED = 5 };
 
 /* A file that the profile names. */
 typedef struct {
@@ -22,6 +24,7 @@ struct SpSources {
     GPtrArray *maps; /* tidy OLD, NEW, tidy OLD, NEW... */
     GHashTable *files;
     GPtrArray *warnings;
+    guint edits;
     bool warned_of_absence;
 };
 
@@ -166,6 +169,13 @@ static GString *contents_new(const char *path, struct stat *status, GError **err
     return contents;
 }
 
+static bool may_name_edit(SpSources *sources)
+{
+    if (++sources->edits == MAX_EDITS_NAMED + 1)
+        warn(sources, "further sources have changed, or are newer than the build");
+    return sources->edits <= MAX_EDITS_NAMED;
+}
+
 static void check_for_edits(SpSources *sources, Source *source, const char *path,
                             const GString *contents, gint64 modified_ns)
 {
@@ -173,7 +183,7 @@ static void check_for_edits(SpSources *sources, Source *source, const char *path
         g_autofree char *md5 = g_compute_checksum_for_data(
             G_CHECKSUM_MD5, (const guchar *)contents->str, contents->len);
         source->edited = !g_str_equal(md5, source->md5);
-        if (source->edited)
+        if (source->edited && may_name_edit(sources))
             warn(sources,
                  "%s: the source changed after the build, so the text shown may not be the code "
                  "that ran",
@@ -187,7 +197,7 @@ static void check_for_edits(SpSources *sources, Source *source, const char *path
     if (!built_ns && stat(source->module->path, &status) == 0)
         built_ns = sp_file_state_of(&status).mtime_ns;
     source->edited = built_ns && modified_ns > built_ns;
-    if (source->edited)
+    if (source->edited && may_name_edit(sources))
         warn(sources,
              "%s: the source is newer than %s; if it changed after the build, the text shown is "
              "not the code that ran",

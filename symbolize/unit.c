@@ -1,5 +1,7 @@
 #include "symbolize/unit.h"
 
+#include "profile/hex.h"
+
 #include <dwarf.h>
 
 typedef struct {

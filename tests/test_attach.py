@@ -154,6 +154,8 @@ def test_a_stopped_program_stays_stopped_and_seconds_end_it(work, built, way):
         report = work.run(*way.tool, "attach", target.pid, "--seconds", 0.1).stdout
         assert re.search(r"No samples.* raise\s+--hz", report, re.DOTALL)
         assert "(stopped)" in Path(f"/proc/{target.pid}/status").read_text()
+    (journal,) = work.path.rglob("*.spj")
+    assert re.search(r"raise\s+--hz", work.tool("native-lines", journal).stdout)
 
 
 def test_refusals_are_explained(work, built):

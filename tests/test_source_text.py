@@ -4,7 +4,8 @@ import os
 import shutil
 
 import pytest
-from debug_builds import FOLDER, HOT, HOT_TEXT, Report, build, make_up_kernel
+from debug_builds import FOLDER, HOT, HOT_TEXT, Report, build, make_up, make_up_kernel
+from symbolizers import functions
 
 
 def profile(work, compiler, *flags):
@@ -70,6 +71,21 @@ def test_edit_after_the_build(work, compiler):
     later = program.stat().st_mtime + 1
     os.utime(source, (later, later))
     Report(work).warning(source, "changed after the build")
+
+
+def test_only_the_first_of_many_edits_are_named(work):
+    sources = [work.path / f"part{number}.c" for number in range(8)]
+    for source in sources:
+        source.write_text(f"int {source.stem}(int x) {{ return 3 * x; }}\n")
+    library = work.path / "parts.so"
+    work.run("gcc", "-g", "-shared", "-fPIC", *sources, "-o", library)
+    make_up(work, (library, [functions(library)[source.stem][0] for source in sources]))
+    later = library.stat().st_mtime + 1
+    for source in sources:
+        os.utime(source, (later, later))
+    warnings = work.lines(".")["quality"]["warnings"]
+    assert sum("the source is newer than" in text for text in warnings) == 5
+    assert sum("further sources" in text for text in warnings) == 1
 
 
 def test_digest_outranks_the_time(work):
