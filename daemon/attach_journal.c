@@ -137,15 +137,16 @@ SpAttachJournal *sp_attach_journal_new(const SpAttachOptions *options, const SpT
         return NULL;
     }
     SpAttachJournal *journal = g_new(SpAttachJournal, 1);
-    *journal = (SpAttachJournal){
-        .target = target,
-        .mappings = mappings,
-        .path = g_steal_pointer(&path),
-        .fd = fd,
-        .unwritten = g_byte_array_new(),
-        .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .start_ns = sp_attach_now_ns(),
-        .status = {.flags = SP_STATUS_SAMPLING | SP_STATUS_UNDER_RUN, .engine = engine, .requested_hz = (guint32)hz}};
+    *journal = (SpAttachJournal){.target = target,
+                                 .mappings = mappings,
+                                 .path = g_steal_pointer(&path),
+                                 .fd = fd,
+                                 .unwritten = g_byte_array_new(),
+                                 .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                 .start_ns = sp_attach_now_ns(),
+                                 .status = {.flags = SP_STATUS_SAMPLING | SP_STATUS_UNDER_RUN,
+                                            .engine = engine,
+                                            .requested_hz = (guint32)hz}};
     journal->latest_ns = journal->start_ns;
     add_process(journal, options);
     write_out(journal, 0);

@@ -24,7 +24,8 @@ guint32 sp_profile_intern_catalog_module(SpProfile *profile, const struct sp_cat
     if (!entry || !entry->record.id)
         return SP_NONE;
     const struct sp_module_chunk *record = &entry->record;
-    g_autofree char *hex = sp_hex_new(record->build_id, MIN(record->build_id_size, SP_MAX_BUILD_ID));
+    g_autofree char *hex =
+        sp_hex_new(record->build_id, MIN(record->build_id_size, SP_MAX_BUILD_ID));
     const SpModule module = {
         .path = record->flags & SP_MODULE_VDSO ? "[vdso]" : sp_catalog_text(catalog, entry->path),
         .build_id = *hex ? hex : NULL,
