@@ -131,6 +131,7 @@ static void merge_rank(SpTimings *into, const SpRankTimings *rank, int number, b
         g_array_append_vals(into->by_thread, rank->by_thread->data, rank->by_thread->len);
     g_hash_table_foreach(rank->crossings, merge_crossing, into);
     into->folded += rank->folded;
+    into->pooled |= rank->pooled;
     into->index->totals_unused |= rank->totals_unused;
 }
 
@@ -278,6 +279,7 @@ static void add_timings(SpTimings *into, const SpTimings *from)
     for (guint i = 0; i < from->index->failures->len; i++)
         g_ptr_array_add(into->index->failures, g_strdup(from->index->failures->pdata[i]));
     into->folded += from->folded;
+    into->pooled |= from->pooled;
     into->index->totals_unused |= from->index->totals_unused;
 }
 
@@ -372,6 +374,7 @@ static void wire_timings(SpWire *wire, SpTimings *timings)
     for (guint i = 0; sp_wire_receives(wire) && i < timings->crossings->len; i++)
         merge_crossing(&g_array_index(timings->crossings, SpCrossing, i), NULL, timings);
     SP_WIRE(wire, timings->folded);
+    SP_WIRE(wire, timings->pooled);
     SP_WIRE(wire, timings->index->totals_unused);
 }
 

@@ -97,6 +97,7 @@ typedef struct {
     guint64 folded;                     /* calls past the limits of the tree */
     GPtrArray *warnings; /* sentences: unreadable ranks, crossed pairs, dropped and open calls */
     guint unreadable;    /* ranks; the first warnings are theirs */
+    bool pooled;         /* SP_TIMINGS_POOL_RECURSION made a difference to the tree */
     SpTimingsIndex *index;
 } SpTimings;
 

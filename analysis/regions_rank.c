@@ -136,6 +136,7 @@ static void add_cell(Scan *scan, const SpCallCell *cell)
     if (cell->path == SP_NONE)
         return;
     bool is_pooled_recursion = cell->path == cell->caller;
+    scan->rank->pooled |= is_pooled_recursion;
     if (is_pooled_recursion)
         timing.sums.total_ns = 0;
     sp_timing_merge(&cell_at(&scan->paths, cell->path)->timing, &timing, 0);

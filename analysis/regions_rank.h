@@ -10,6 +10,7 @@ typedef struct {
     GArray *by_thread;
     GHashTable *crossings; /* a pair table of SpCrossing */
     guint64 folded;
+    bool pooled;
     bool totals_unused; /* calls may be missing, and the filter splits a process's threads */
 } SpRankTimings;
 

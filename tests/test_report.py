@@ -1,5 +1,6 @@
 """The HTML report, used in a browser."""
 
+import json
 import re
 import shutil
 
@@ -429,3 +430,14 @@ def test_a_real_run(tab, work):
     whole = texts(page, ".line .samples")
     page.locator(".lanes").press("Enter")
     assert texts(page, ".chip") and sorted(texts(page, ".line .samples")) == sorted(whole)
+
+
+@pytest.mark.parametrize("inner", ["solve", "sweep"])
+def test_a_flame_graph_of_calls_has_each_level_of_a_recursion(work, inner):
+    regions = {"solve": [(0, 100)]}
+    regions.setdefault(inner, []).append((10, 40))
+    (work.path / "run_rank00000.spt").write_bytes(spt(regions))
+    work.tool("report", ".")
+    data = (work.path / "report.html").read_text().split('id="data">')[1].split("</script>")[0]
+    nodes = json.loads(data)["flame"]["nodes"]
+    assert [(node[0], node[5]) for node in nodes] == [(0, 100), (1, 100), (2, 30)]

@@ -37,10 +37,25 @@ static json_t *node_json(SpHtmlNames *names, const SpFlameNode *node)
                      (json_int_t)node->count);
 }
 
+/* A flame graph shows each level of a recursion; only that needs another reading of the calls. */
+static SpFlame *flame_new(const SpHtmlReport *report, GError **error)
+{
+    const SpProfile *profile = report->profile;
+    if (sp_profile_has_samples(profile))
+        return sp_flame_new(profile, report->options->filter, error);
+    if (!report->timings->pooled)
+        return sp_flame_new_from_timings(profile, report->timings);
+    const SpTimingsOptions options = {.parts = SP_TIMINGS_TREE,
+                                      .filter = report->options->filter,
+                                      .progress = report->options->progress};
+    g_autoptr(SpTimings) timings = sp_timings_new(profile, &options, error);
+    return timings ? sp_flame_new_from_timings(profile, timings) : NULL;
+}
+
 json_t *sp_html_flame(SpHtmlReport *report)
 {
     GError *error = NULL;
-    g_autoptr(SpFlame) flame = sp_flame_new(report->profile, report->options->filter, &error);
+    g_autoptr(SpFlame) flame = flame_new(report, &error);
     if (!flame)
         sp_html_warn(report, "The flame graph", error);
     if (!flame || sp_flame_node(flame, 0)->total_ns == 0)
