@@ -166,7 +166,7 @@ static guint count_useful_workers(const GArray *tasks)
     guint64 bytes = 0;
     for (guint i = 0; i < tasks->len; i++)
         bytes += g_array_index(tasks, Task, i).unit->size;
-    const guint cores = g_get_num_processors(), most = MIN(MIN(cores, MAX_WORKERS), tasks->len);
+    const guint cores = sp_count_cores(), most = MIN(MIN(cores, MAX_WORKERS), tasks->len);
     return (guint)MIN(bytes / UNIT_BYTES_PER_WORKER, most);
 }
 
