@@ -1,4 +1,5 @@
 #include "analysis/regions_reader.h"
+#include "profile/parallel.h"
 
 #include <string.h>
 
@@ -187,25 +188,40 @@ static gboolean is_later_child(gpointer child, G_GNUC_UNUSED gpointer value, gpo
     return ((const Child *)child)->child >= GPOINTER_TO_UINT(count);
 }
 
+typedef enum { READ, TOO_MANY_READERS, NOT_CUT } Attempt;
+
+static Attempt try_stretches(Scan *scan, guint32 process, guint most_readers)
+{
+    SpRankTree *tree = &scan->tree;
+    SpSplitVisitor visitor = sp_call_sums_visitor(tree);
+    visitor.most_states = most_readers;
+    guint paths_before = tree->paths->len;
+    g_autoptr(GHashTable) counts = sp_pair_table_new();
+    tree->counts = counts;
+    g_autoptr(GPtrArray) readers = sp_profile_visit_stretches(scan->profile, process, &visitor);
+    /* In a full tree, the paths that found room must be those that came first. */
+    bool is_full = tree->paths->len > SP_MAX_CALL_PATHS, gave_up = tree->gave_up;
+    tree->counts = NULL;
+    tree->cells = 0;
+    tree->gave_up = FALSE;
+    if (readers && !is_full) {
+        g_ptr_array_foreach(readers, add_sums, scan);
+        return READ;
+    }
+    if (tree->paths->len > paths_before)
+        g_hash_table_foreach_remove(tree->children, is_later_child, GUINT_TO_POINTER(paths_before));
+    g_array_set_size(tree->paths, paths_before);
+    return gave_up && !is_full ? TOO_MANY_READERS : NOT_CUT;
+}
+
 static bool read_in_stretches(Scan *scan, guint32 process)
 {
-    SpSplitVisitor visitor = sp_call_sums_visitor(&scan->tree);
-    visitor.most_states = READERS_BUDGET / REGION_SIZE / (scan->profile->regions->len + 1);
-    guint paths_before = scan->tree.paths->len;
-    g_autoptr(GHashTable) counts = sp_pair_table_new();
-    scan->tree.counts = counts;
-    g_autoptr(GPtrArray) readers = sp_profile_visit_stretches(scan->profile, process, &visitor);
-    scan->tree.counts = NULL;
-    /* In a full tree, the paths that found room must be those that came first. */
-    if (readers && scan->tree.paths->len <= SP_MAX_CALL_PATHS) {
-        g_ptr_array_foreach(readers, add_sums, scan);
-        return true;
-    }
-    if (scan->tree.paths->len > paths_before)
-        g_hash_table_foreach_remove(scan->tree.children, is_later_child,
-                                    GUINT_TO_POINTER(paths_before));
-    g_array_set_size(scan->tree.paths, paths_before);
-    return false;
+    guint fitting = READERS_BUDGET / REGION_SIZE / (scan->profile->regions->len + 1);
+    Attempt attempt = TOO_MANY_READERS;
+    for (guint readers = MIN(fitting, sp_count_cores()); readers > 1 && attempt == TOO_MANY_READERS;
+         readers /= 3)
+        attempt = try_stretches(scan, process, readers);
+    return attempt == READ;
 }
 
 static bool read_whole(Scan *scan, guint32 process, GError **error)

@@ -7,6 +7,8 @@
 
 /* Powers of two. */
 enum { LEAST_RECENT = 256, MOST_RECENT = 1 << 18 };
+/* Readers that work side by side each come to have most cells, at about 400 bytes apiece. */
+enum { MOST_CELLS_SIDE_BY_SIDE = 1 << 18 };
 
 typedef struct {
     guint32 thread, region, callers_place;
@@ -94,8 +96,17 @@ static guint32 find_cell(const Reader *reader, const SpCallCell *key)
     return GPOINTER_TO_UINT(g_hash_table_lookup(reader->tags, key));
 }
 
+static void count_cell(SpRankTree *tree)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tree->lock);
+    if (tree->counts &&
+        (++tree->cells > MOST_CELLS_SIDE_BY_SIDE || tree->paths->len > SP_MAX_CALL_PATHS))
+        g_atomic_int_set(&tree->gave_up, TRUE);
+}
+
 static guint32 add_cell(Reader *reader, const SpCallCell *key)
 {
+    count_cell(reader->tree);
     SpTimingsParts parts = reader->tree->options->parts;
     SpCallCell *cell = g_new(SpCallCell, 1);
     *cell = *key;
@@ -126,7 +137,8 @@ static guint32 reach_path(SpRankTree *tree, guint32 caller, guint32 region)
 static guint64 find_tag(Reader *reader, const struct sp_call *call, guint32 place)
 {
     const SpTimingsOptions *options = reader->tree->options;
-    if (!sp_filter_keeps_thread(options->filter, call->thread) ||
+    if (g_atomic_int_get(&reader->tree->gave_up) ||
+        !sp_filter_keeps_thread(options->filter, call->thread) ||
         !sp_filter_keeps_region(options->filter, call->region))
         return (guint64)place << PLACE_SHIFT;
     SpCallCell key = {call->thread, call->region, .caller = place};
@@ -223,5 +235,6 @@ static void on_abandon(void *user, const struct sp_call *call, G_GNUC_UNUSED boo
 
 SpSplitVisitor sp_call_sums_visitor(SpRankTree *tree)
 {
-    return (SpSplitVisitor){{on_begin, on_end, on_abandon, tree}, reader_new, reader_free, 0};
+    return (SpSplitVisitor){
+        {on_begin, on_end, on_abandon, tree}, reader_new, reader_free, .gave_up = &tree->gave_up};
 }

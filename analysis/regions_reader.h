@@ -9,7 +9,9 @@
 /* What the readers of one rank share. */
 typedef struct {
     const SpTimingsOptions *options;
-    GMutex lock; /* for all below */
+    gint gave_up; /* readers that work side by side have too many cells, or paths */
+    GMutex lock;  /* for all below */
+    guint cells;  /* of those readers together */
     GArray *paths;
     GHashTable *children;
     GHashTable *counts; /* a pair table for readers that work side by side, or NULL */

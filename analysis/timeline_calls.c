@@ -4,7 +4,7 @@
 #include "profile/tasks.h"
 
 /* Each sum may come to hold all the bars. */
-enum { MOST_BARS_IN_SUMS = 2000000 };
+enum { MOST_BARS_IN_SUMS = 1000000 };
 
 typedef struct {
     const SpTimelineBuilder *builder;
@@ -95,7 +95,8 @@ static bool read_calls(Visit *visit, guint32 process, GError **error)
     const SpSplitVisitor visitor = {{on_begin, on_end, on_abandon, visit},
                                     visit_new,
                                     visit_free,
-                                    MOST_BARS_IN_SUMS / visit->builder->options.max_bars};
+                                    MOST_BARS_IN_SUMS / visit->builder->options.max_bars,
+                                    NULL};
     g_autoptr(GPtrArray) parts = sp_profile_visit_stretches(profile, process, &visitor);
     for (guint i = 0; parts && i < parts->len; i++)
         visit->reading->merge(visit->sum, ((const Visit *)parts->pdata[i])->sum);

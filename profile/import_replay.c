@@ -50,7 +50,8 @@ static bool count_in_stretches(const SpProfile *profile, guint32 process, Count 
     const SpSplitVisitor visitor = {{sp_ignore_begin, count_end, count_abandon, (void *)profile},
                                     count_new,
                                     count_free,
-                                    ALL_COUNTS / (sum->region_count + 1)};
+                                    ALL_COUNTS / (sum->region_count + 1),
+                                    NULL};
     if (sp_profile_process(profile, process)->open_calls->len)
         return false;
     g_autoptr(GPtrArray) counts = sp_profile_visit_stretches(profile, process, &visitor);

@@ -30,7 +30,7 @@ static void search_process(void *user, G_GNUC_UNUSED guint piece)
 {
     Search *search = user;
     const SpSplitVisitor visitor = {sp_open_calls_visitor(search->open_calls), open_calls_new,
-                                    (GDestroyNotify)g_array_unref, G_MAXUINT};
+                                    (GDestroyNotify)g_array_unref, G_MAXUINT, NULL};
     g_autoptr(GPtrArray) parts =
         sp_profile_visit_stretches(search->profile, search->process, &visitor);
     for (guint i = 0; parts && i < parts->len; i++) {

@@ -110,11 +110,16 @@ static bool tags_survive(const Stretch *stretch)
     return true;
 }
 
+static bool has_failed(const Job *job)
+{
+    return job->failed || (job->visitor->gave_up && g_atomic_int_get(job->visitor->gave_up));
+}
+
 /* NULL once the job has failed. */
 static void *take_state(Job *job)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->lock);
-    if (job->failed)
+    if (has_failed(job))
         return NULL;
     if (job->idle_states->len)
         return g_ptr_array_remove_index_fast(job->idle_states, job->idle_states->len - 1);
@@ -204,7 +209,7 @@ GPtrArray *sp_play_stretches(guint count, SpPlayFunc play, void *user,
     g_mutex_init(&job.lock);
     sp_parallel_for_part(count, play_stretch, &job, visitor->most_states, 1);
     g_mutex_clear(&job.lock);
-    bool exact = !job.failed && join_stretches(stretches, count);
+    bool exact = !has_failed(&job) && join_stretches(stretches, count);
     for (guint i = 0; i < count; i++) {
         g_clear_pointer(&stretches[i].inherited, g_array_unref);
         g_clear_pointer(&stretches[i].left_open, g_array_unref);

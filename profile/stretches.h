@@ -16,6 +16,7 @@ typedef struct {
     void *(*new_state)(void *user);   /* on any thread */
     GDestroyNotify free_state;
     guint most_states;
+    const gint *gave_up; /* or NULL; any thread may set it, to stop early with no result */
 } SpSplitVisitor;
 
 /* Returns the states, for the caller to add up. NULL means that the calls must be visited in one

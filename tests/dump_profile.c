@@ -191,8 +191,11 @@ static void *same_state(void *user)
 static bool is_cut(const char *const *paths)
 {
     g_autoptr(SpProfile) profile = sp_profile_load(paths, NULL, NULL);
-    const SpSplitVisitor visitor = {
-        {tag_by_path, sp_ignore_end, sp_ignore_abandon, profile}, same_state, NULL, G_MAXUINT};
+    const SpSplitVisitor visitor = {{tag_by_path, sp_ignore_end, sp_ignore_abandon, profile},
+                                    same_state,
+                                    NULL,
+                                    G_MAXUINT,
+                                    NULL};
     g_autoptr(GPtrArray) states = sp_profile_visit_stretches(profile, 0, &visitor);
     return states != NULL;
 }

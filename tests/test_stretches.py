@@ -247,6 +247,20 @@ def test_a_recorded_run_is_cut_and_its_damage_is_found_by_any_core(work):
     assert "damaged at byte" in every
 
 
+def test_many_cores_do_not_multiply_the_memory_of_many_paths(work):
+    need("/usr/bin/time")
+    work.run(work.build("many_paths.c"), sample_hz=100)
+    cores = work.build("many_cores.c", "-shared", "-fPIC", runtime_flags=None)
+    command = ["/usr/bin/time", "-f", "%M", TOOL, "inspect", "run_rank00000.spj", "--json"]
+    one = work.run("taskset", "-c", CORES[0], *command)
+    # With one arena, the peak does not depend on which thread freed what.
+    many = work.run(*command, LD_PRELOAD=cores, MALLOC_ARENA_MAX=1)
+    same = one.stdout == many.stdout
+    assert same
+    one_kib, many_kib = (int(done.stderr.split()[-1]) for done in (one, many))
+    assert many_kib - one_kib < 128 * 1024
+
+
 def test_open_calls_are_found_on_all_cores(work):
     process = only(load(work, save(work, "run_rank00000.spj", left_open()[1])))
     assert process["open"] == [[0, "main"], [0, "a"], [0, "a"], [1, "b"], [1, "c"]]
