@@ -116,11 +116,12 @@ static bool print_timings(const SpProfile *profile, const Request *request, cons
     sp_warnings_add_all(overview->warnings, workers->warnings);
     sp_warnings_add_all(overview->warnings, rows->warnings);
     if (given.json) {
-        g_autoptr(json_t) json = sp_overview_json(overview);
-        sp_add_counts_and_groups(json, overview, filter);
-        sp_workers_add_json(workers, json);
-        json_object_set_new(json, "rows", sp_rows_json(rows));
-        sp_json_print(json, stdout);
+        SpJsonWriter writer = {.out = stdout, .indent = 2};
+        sp_json_open(&writer, NULL, '{');
+        sp_put_overview(&writer, overview, filter);
+        sp_put_workers(&writer, workers);
+        sp_json_put_value(&writer, "rows", sp_rows_json(rows));
+        sp_json_close(&writer, '}');
     } else {
         print_text(overview, workers, rows, filter, request, title);
     }

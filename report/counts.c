@@ -175,27 +175,26 @@ static json_t *grouped_json(const SpProfile *profile, const SpGrouped *grouped)
                      groups, "switched_off", grouped->was_off);
 }
 
-void sp_add_counts_and_groups(json_t *json, const SpOverview *overview, const SpFilter *filter)
+json_t *sp_region_counts_json(const SpProfile *profile, const GPtrArray *events, guint32 index)
 {
-    g_autoptr(GPtrArray) events = sp_event_counts_new(overview->profile, filter);
-    for (guint i = 0; events->len && i < overview->regions->len; i++) {
-        json_t *counters = json_object();
-        gpointer index = GUINT_TO_POINTER(g_array_index(overview->regions, guint32, i));
-        for (guint e = 0; e < events->len; e++) {
-            const SpEventCounts *event = events->pdata[e];
-            const SpRegionCount *region = g_hash_table_lookup(event->by_index, index);
-            if (region)
-                json_object_set_new(counters, event->name,
-                                    region_count_json(overview->profile, region));
-        }
-        json_object_set_new(json_array_get(json_object_get(json, "regions"), i), "counters",
-                            counters);
+    json_t *counters = json_object();
+    for (guint i = 0; i < events->len; i++) {
+        const SpEventCounts *event = events->pdata[i];
+        const SpRegionCount *region = g_hash_table_lookup(event->by_index, GUINT_TO_POINTER(index));
+        if (region)
+            json_object_set_new(counters, event->name, region_count_json(profile, region));
     }
-    g_autoptr(GArray) grouped = sp_grouped_regions_new(overview->profile, filter);
-    g_autoptr(json_t) groups = json_array();
+    return counters;
+}
+
+void sp_put_groups(SpJsonWriter *writer, const SpProfile *profile, const SpFilter *filter)
+{
+    g_autoptr(GArray) grouped = sp_grouped_regions_new(profile, filter);
+    if (!grouped->len)
+        return;
+    sp_json_open(writer, "groups", '[');
     for (guint i = 0; i < grouped->len; i++)
-        json_array_append_new(
-            groups, grouped_json(overview->profile, &g_array_index(grouped, SpGrouped, i)));
-    if (grouped->len)
-        json_object_set(json, "groups", groups);
+        sp_json_put_value(writer, NULL,
+                          grouped_json(profile, &g_array_index(grouped, SpGrouped, i)));
+    sp_json_close(writer, ']');
 }

@@ -5,14 +5,15 @@
 #include "analysis/counts.h"
 #include "analysis/overview.h"
 #include "analysis/units.h"
-#include "report/json.h"
+#include "report/json_writer.h"
 #include "report/terminal.h"
 
-/* Both print nothing, and add nothing, for a run without them. */
+/* Both print nothing for a run without them. */
 void sp_print_counts_and_groups(const SpOverview *overview, const SpFilter *filter,
                                 const SpTerminal *terminal);
-/* `json` is that of sp_overview_json. */
-void sp_add_counts_and_groups(json_t *json, const SpOverview *overview, const SpFilter *filter);
+void sp_put_groups(SpJsonWriter *writer, const SpProfile *profile, const SpFilter *filter);
+/* `events` is from sp_event_counts_new. */
+json_t *sp_region_counts_json(const SpProfile *profile, const GPtrArray *events, guint32 index);
 
 /* Words that the HTML report shares. */
 

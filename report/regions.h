@@ -3,7 +3,7 @@
 #define SP_REPORT_REGIONS_H
 
 #include "analysis/overview.h"
-#include "report/json.h"
+#include "report/json_writer.h"
 #include "report/terminal.h"
 #include "symbolize/sources.h"
 
@@ -28,7 +28,8 @@ void sp_print_metadata(const SpProfile *profile, bool full, const SpTerminal *te
 bool sp_print_region_source(const SpProfile *profile, SpSources *sources, const char *name,
                             const SpTerminal *terminal);
 
-json_t *sp_overview_json(const SpOverview *overview);
+/* The members of an object that the caller has opened. */
+void sp_put_overview(SpJsonWriter *writer, const SpOverview *overview, const SpFilter *filter);
 json_t *sp_metadata_json(const SpProfile *profile);
 
 #endif

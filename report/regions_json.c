@@ -1,6 +1,7 @@
 #include "report/regions.h"
 
 #include "profile/metadata.h"
+#include "report/counts.h"
 
 #include <string.h>
 
@@ -60,29 +61,58 @@ static json_t *region_json(const SpOverview *overview, guint32 index)
     return json;
 }
 
-json_t *sp_overview_json(const SpOverview *overview)
+static void put_regions(SpJsonWriter *writer, const SpOverview *overview, const SpFilter *filter)
 {
-    json_t *regions = json_array(), *tree = json_array(), *crossed = json_array();
-    for (guint i = 0; i < overview->regions->len; i++)
-        json_array_append_new(regions,
-                              region_json(overview, g_array_index(overview->regions, guint32, i)));
+    g_autoptr(GPtrArray) events = sp_event_counts_new(overview->profile, filter);
+    sp_json_open(writer, "regions", '[');
+    for (guint i = 0; i < overview->regions->len; i++) {
+        guint32 index = g_array_index(overview->regions, guint32, i);
+        json_t *json = region_json(overview, index);
+        if (events->len)
+            json_object_set_new(json, "counters",
+                                sp_region_counts_json(overview->profile, events, index));
+        sp_json_put_value(writer, NULL, json);
+    }
+    sp_json_close(writer, ']');
+}
+
+static void put_tree(SpJsonWriter *writer, const SpOverview *overview)
+{
+    sp_json_open(writer, "tree", '[');
     for (guint i = 0; i < overview->paths->len; i++) {
         const SpCallPath *path =
             sp_timings_path(overview->timings, g_array_index(overview->paths, guint32, i));
         json_t *node = sums_json(overview, path->region, &path->timing);
         json_object_set_new(node, "depth", json_integer(path->depth - 1));
-        json_array_append_new(tree, node);
+        sp_json_put_value(writer, NULL, node);
     }
+    sp_json_close(writer, ']');
+}
+
+static json_t *crossed_json(const SpOverview *overview)
+{
+    json_t *crossed = json_array();
     for (guint i = 0; i < overview->timings->crossings->len; i++) {
         const SpCrossing *pair = &g_array_index(overview->timings->crossings, SpCrossing, i);
         json_array_append_new(
             crossed, json_pack("{so,so,sI}", "outer", name_json(overview, pair->outer), "inner",
                                name_json(overview, pair->inner), "count", (json_int_t)pair->count));
     }
-    return json_pack("{si,si,si,sb,so,so,so,so,so}", "schema", 1, "ranks", (int)overview->ranks,
-                     "threads", (int)overview->threads, "complete", overview->complete, "metadata",
-                     sp_metadata_json(overview->profile), "regions", regions, "tree", tree,
-                     "crossed", crossed, "warnings", sp_json_texts(overview->warnings));
+    return crossed;
+}
+
+void sp_put_overview(SpJsonWriter *writer, const SpOverview *overview, const SpFilter *filter)
+{
+    sp_json_put_integer(writer, "schema", 1);
+    sp_json_put_integer(writer, "ranks", overview->ranks);
+    sp_json_put_integer(writer, "threads", overview->threads);
+    sp_json_put_value(writer, "complete", json_boolean(overview->complete));
+    sp_json_put_value(writer, "metadata", sp_metadata_json(overview->profile));
+    put_regions(writer, overview, filter);
+    put_tree(writer, overview);
+    sp_json_put_value(writer, "crossed", crossed_json(overview));
+    sp_json_put_value(writer, "warnings", sp_json_texts(overview->warnings));
+    sp_put_groups(writer, overview->profile, filter);
 }
 
 /* The model holds metadata as text; the Python package's own keys get their types back. */

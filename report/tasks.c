@@ -151,7 +151,7 @@ static json_t *worker_json(const SpWorkers *workers, const SpWorkerLoad *load)
                      sp_json_number(load->overall), "dropped_intervals", whole(load->dropped));
 }
 
-void sp_workers_add_json(const SpWorkers *workers, json_t *into)
+void sp_put_workers(SpJsonWriter *writer, const SpWorkers *workers)
 {
     json_t *loads = json_array(), *regions = json_array();
     for (guint i = 0; i < workers->workers->len; i++)
@@ -167,8 +167,8 @@ void sp_workers_add_json(const SpWorkers *workers, json_t *into)
                       "total_ns", whole(region->total_ns), "min_ns", whole(region->min_ns),
                       "max_ns", whole(region->max_ns)));
     }
-    json_object_set_new(into, "workers", loads);
-    json_object_set_new(into, "interval_regions", regions);
+    sp_json_put_value(writer, "workers", loads);
+    sp_json_put_value(writer, "interval_regions", regions);
 }
 
 static json_t *time_json(const struct sp_row_sums *row, guint64 ns)

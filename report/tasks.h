@@ -4,7 +4,7 @@
 
 #include "analysis/rows.h"
 #include "analysis/workers.h"
-#include "report/json.h"
+#include "report/json_writer.h"
 #include "report/terminal.h"
 
 /* Starts with an empty line, and prints nothing if there are none. `limit` is 0 for the usual. */
@@ -12,8 +12,8 @@ void sp_print_workers(const SpWorkers *workers, guint limit, const SpTerminal *t
 /* The bare table, of the first `limit` keys or for 0 of all. */
 void sp_print_rows(const SpRows *rows, guint limit, guint indent, const SpTerminal *terminal);
 
-/* Sets "workers" and "interval_regions". */
-void sp_workers_add_json(const SpWorkers *workers, json_t *into);
+/* The members "workers" and "interval_regions". */
+void sp_put_workers(SpJsonWriter *writer, const SpWorkers *workers);
 json_t *sp_rows_json(const SpRows *rows);
 
 #endif
