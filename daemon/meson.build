@@ -24,9 +24,13 @@ tool_sources += files(
   'attach_target.c',
   'attach_unwind.c',
 )
-# Only the part for other processes, and after libstdc++. libunwind.so itself defines backtrace and
-# the functions behind C++ exceptions, so it must load after libc and libgcc_s.
-tool_dependencies += cc.find_library('unwind-generic', has_headers: 'libunwind.h')
+# Only the part for other processes. libunwind.so itself defines backtrace and the functions behind
+# C++ exceptions, which plugins of HDF5 and MPI use, so it must load after libc and libgcc_s.
+tool_dependencies += [
+  declare_dependency(link_args: cc.get_supported_link_arguments(
+    '-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state')),
+  cc.find_library('unwind-generic', has_headers: 'libunwind.h'),
+]
 
 # The service: history, HTTP and the live page.
 tool_sources += files(
