@@ -26,14 +26,21 @@ SP_INLINE bool sp_lane_lags_groups(const struct sp_lane *lane)
            __atomic_load_n(&lane->profiler->groups.edition, __ATOMIC_SEQ_CST);
 }
 
+/* Whether the slow path has nothing to do but the call. An open hot path says so in one load. */
+SP_INLINE bool sp_lane_is_calm(const struct sp_lane *lane)
+{
+    return SP_LIKELY(SP_PEEK(lane->live->events.limit)) ||
+           (!lane->overflow && !sp_lane_lags_groups(lane) && !SP_PEEK(lane->profiler->last_error) &&
+            sp_context_is_active(lane->profiler));
+}
+
 /* False, like the next, if it has done nothing. */
 SP_INLINE bool sp_lane_begin_off(struct sp_lane *lane, int region)
 {
     uint32_t id = (uint32_t)region;
 
     if (!lane || id >= lane->region_capacity || !(lane->totals[id].depth & SP_DEPTH_OFF) ||
-        lane->depth >= lane->max_depth || lane->overflow || sp_lane_lags_groups(lane) ||
-        SP_PEEK(lane->profiler->last_error) || !sp_context_is_active(lane->profiler))
+        lane->depth >= lane->max_depth || !sp_lane_is_calm(lane))
         return false;
     sp_lane_push(lane, SP_OFF | id, 0);
     return true;
@@ -43,8 +50,7 @@ SP_INLINE bool sp_lane_end_off(struct sp_lane *lane, int region)
 {
     struct sp_frame *frame = lane ? sp_lane_top(lane) : NULL;
 
-    if (!frame || frame->key != (SP_OFF | (uint32_t)region) || lane->overflow ||
-        SP_PEEK(lane->profiler->last_error) || !sp_context_is_active(lane->profiler))
+    if (!frame || frame->key != (SP_OFF | (uint32_t)region) || !sp_lane_is_calm(lane))
         return false;
     frame[-1].children += frame->children;
     sp_lane_set_depth(lane, lane->depth - 1);
