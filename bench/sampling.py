@@ -79,10 +79,24 @@ def per(runs: Runs, what: str, by: str, unit: str) -> Series:
     return (runs.printed(what, "") / runs.printed(by, "")).scaled(1, unit)
 
 
+def after_plain(command: Command, plain: Command) -> Command:
+    """The machine's own gaps change from second to second, so each run has its own baseline."""
+
+    def run() -> Run:
+        background, done = plain(), command()
+        before, during = Runs("", [background, done]).printed("taken", "%").values
+        return replace(done, stdout=f"{done.stdout}cost {during - before}\n")
+
+    return run
+
+
 def interruptions(bench: Bench) -> None:
-    runs = bench.measure_brief(7, **samplers(bench, 8_000_000))
-    background = runs.pop("plain").printed("taken", "%")
-    cost = {name: each.printed("taken", "%") - background for name, each in runs.items()}
+    commands = samplers(bench, 8_000_000)
+    plain = commands.pop("plain")
+    runs = bench.measure_brief(
+        7, **{name: after_plain(command, plain) for name, command in commands.items()}
+    )
+    cost = {name: each.printed("cost", "%") for name, each in runs.items()}
     floor = cost["empty handler"]
     rate = runs.pop("empty handler").printed("signals", "Hz")
     bench.value(f"time taken from the program: empty handler, at {rate.median:,.0f} Hz", floor)
@@ -109,7 +123,7 @@ def run(bench: Bench) -> None:
     whole_runs(bench)
     bench.note(
         "The program is a loop 30 frames deep that reads the clock a fixed number of times, so "
-        "that every interruption shows as a gap; the gaps of an unprofiled run are subtracted. A "
+        "that every interruption shows as a gap; those of a plain run just before are subtracted. A "
         "round of those rows is the median of seven brief runs. The empty handler takes the "
         "signals of a user-only task-clock event, and is the least that a sampler inside the "
         "program can cost. `perf -g` needs frame pointers, so its stacks are cut."

@@ -25,7 +25,7 @@ def run(bench: Bench) -> None:
         name: runs[name].printed("work", "s") for name in runs if name not in ("script", "followed")
     }
     bench.ratio("`run` at 1 kHz", work["preloaded"], work["plain"])
-    bench.ratio("from outside at 1 kHz", work["perf_events"], work["static"])
-    bench.ratio("from outside at 1 kHz", work["perf_events"], work["perf_record"])
-    bench.ratio("from outside at 1 kHz", work["ptrace"], work["static"])
+    bench.ratio("from outside, by perf events", work["perf_events"], work["static"])
+    bench.ratio("from outside, by perf events", work["perf_events"], work["perf_record"])
+    bench.ratio("from outside, by ptrace", work["ptrace"], work["static"])
     bench.ratio("a script of brief commands", runs["followed"].wall, runs["script"].wall)
