@@ -366,7 +366,8 @@ void sp_lines_print(const SpLinesReport *report, const SpTerminal *terminal)
     g_autoptr(SpShortFiles) files = sp_short_files_new(lines->profile);
     Page page = page_for(report, files, terminal);
     g_autoptr(SpTable) table = page.table;
-    g_autoptr(GHashTable) spreads = page.spreads = sp_lines_rank_spreads(lines, report->top);
+    g_autoptr(GHashTable) spreads = sp_lines_rank_spreads(lines, report->top);
+    page.spreads = spreads;
     guint64 strays = 0;
     for (guint i = 0; i < lines->regions->len; i++) {
         page.region = sp_lines_region(lines, i);
