@@ -16,5 +16,8 @@ int main(int argc, char **argv)
     mask_all_signals(SIG_UNBLOCK);
     CHECK(count_entries("/proc/self/fd") == 4);
     BURN(0.001 * (double)setting("FRESH_MS", 0));
+    /* A child from before the exec would hold the journal's lock into the next run. */
+    while (wait(NULL) > 0)
+        continue;
     return 0;
 }
