@@ -199,8 +199,11 @@ def test_a_request_is_for_every_context(work, program):
 def test_start_leaves_the_programs_own_handler(work, program, settings):
     with running(work, program, "h1", **settings) as steered:
         assert "own handler" in control(work, steered, "start", 1000, status=1).stderr
+        # Frozen, it cannot publish the cause at some later upkeep.
+        steered.process.send_signal(signal.SIGSTOP)
         assert rates(work) == [0]
         assert "own handler" in work.tool("top", steered.pid, "--once").stdout
+        steered.process.send_signal(signal.SIGCONT)
         steered.finish()
 
 
