@@ -40,6 +40,18 @@ static inline double thread_seconds(void)
          (rest = until - thread_seconds()) > 0;)                                                   \
     SPIN(20000 + (unsigned long)(1e8 * (rest < 0.1 ? rest : 0.1)))
 
+/* getrusage's peak starts from the parent's, which would hide any growth below that. */
+static inline long peak_kib(void)
+{
+    char text[4096] = "";
+    FILE *status = fopen("/proc/self/status", "r");
+
+    CHECK(status && fread(text, 1, sizeof text - 1, status) > 0 && fclose(status) == 0);
+    const char *peak = strstr(text, "VmHWM:");
+    CHECK(peak);
+    return strtol(peak + strlen("VmHWM:"), NULL, 10);
+}
+
 struct scenario {
     const char *name;
     void (*run)(void);

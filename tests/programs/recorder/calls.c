@@ -3,7 +3,6 @@
 #include "truth.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -179,13 +178,6 @@ static void late_folder(void)
     CHECK(sp_profiler_flush(sp_default_profiler()) == 1);
     CHECK(sp_profiler_last_error(sp_default_profiler()) == SP_ERR_IO);
     CHECK(mkdir("later", 0777) == 0 && sp_finalize() == 0);
-}
-
-static long peak_kib(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
 }
 
 static void many_calls(void)

@@ -1,5 +1,7 @@
 /* Does with intervals and exports what its arguments say, and prints each result. */
 #define _GNU_SOURCE
+#include "truth.h"
+
 #include <scope_profiler_embed.h>
 #include <scope_profiler_groups.h>
 #include <scope_profiler_tasks.h>
@@ -210,11 +212,9 @@ static void obey(const char *verb)
     else if (IS("filesize")) {
         rlim_t size = (rlim_t)number();
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){size, size});
-    } else if (IS("peak")) {
-        struct rusage usage;
-        getrusage(RUSAGE_SELF, &usage);
-        printf("%ld\n", usage.ru_maxrss);
-    } else if (IS("kill"))
+    } else if (IS("peak"))
+        printf("%ld\n", peak_kib());
+    else if (IS("kill"))
         fflush(stdout), raise(SIGKILL);
     else
         abort();
