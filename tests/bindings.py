@@ -1,7 +1,7 @@
 """What the tests of the language bindings and the build systems share."""
 
 from formats import parse_spt
-from harness import PREFIX, ROOT, region
+from harness import PREFIX, ROOT, marked_line, region
 
 EXAMPLES = ROOT / "examples"
 INCLUDE = PREFIX / "include" / "scope-profiler"
@@ -18,7 +18,10 @@ def counts(work, name="profile", rank=0):
     return {key: len(calls) for key, calls in trace(work, name, rank).regions.items()}
 
 
-def hottest_line(work, name):
-    """(base name of the file, line) of a region's hottest line."""
-    hottest = region(work.lines(), name)["lines"][0]
-    return hottest["file"].rpartition("/")[2], hottest["line"]
+def assert_hot_loop(report, name, source, marker):
+    """The region's hottest line is the marked one or its neighbour in the loop. A sample lands just
+    after a slow instruction, and processors differ in where that is."""
+    hottest = region(report, name)["lines"][0]
+    assert hottest["file"].rpartition("/")[2] == source.name
+    assert abs(hottest["line"] - marked_line(source, marker)) <= 1
+    assert hottest["source"] == source.read_text().splitlines()[hottest["line"] - 1].strip()

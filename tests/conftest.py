@@ -5,8 +5,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from daemons import SERVICE, Stage
-from harness import Workspace
+
+# So that a failure in a helper shows its values too.
+pytest.register_assert_rewrite("bindings", "daemons", "hdf5", "host", "model", "recordings")
+
+from daemons import SERVICE, Stage  # noqa: E402
+from harness import Workspace  # noqa: E402
 
 
 def workspace(path):

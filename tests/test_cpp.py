@@ -1,8 +1,8 @@
 """scope_profiler.hpp: scopes, macros, the header-only recorder and LIKWID markers."""
 
 import pytest
-from bindings import INCLUDE, STRICT, counts, hottest_line, trace
-from harness import PROGRAMS, marked_line, need
+from bindings import INCLUDE, STRICT, counts, trace
+from harness import PROGRAMS, marked_line, need, region
 
 OTHER_FILE = PROGRAMS / "bindings" / "other_file.cpp"
 LIKWID_HEADER = "/usr/include/likwid-marker.h"
@@ -75,8 +75,11 @@ def test_threads_share_a_site(work, scopes):
 def test_two_files_share_one_recorder_and_sampler(work, scopes):
     work.run(scopes, "two_files")
     assert counts(work) == {"first file": 1, "second file": 1}
-    hot = marked_line(OTHER_FILE, "hot line")
-    assert hottest_line(work, "second file") == ("other_file.cpp", hot)
+    hottest = region(work.lines(), "second file")["lines"][0]
+    assert (hottest["file"], hottest["line"]) == (
+        str(OTHER_FILE),
+        marked_line(OTHER_FILE, "hot line"),
+    )
 
 
 def test_header_only_names_the_standard_it_needs(work):

@@ -2,8 +2,8 @@
 
 import peer
 import pytest
-from bindings import EXAMPLES, counts, hottest_line, trace
-from harness import PREFIX, PROGRAMS, marked_line, need
+from bindings import EXAMPLES, assert_hot_loop, counts, trace
+from harness import PREFIX, PROGRAMS, need
 
 MODULE = PREFIX / "share" / "scope-profiler" / "fortran" / "scope_profiler.f90"
 
@@ -86,7 +86,7 @@ def test_the_example_has_sampled_lines(work, build):
     source = EXAMPLES / "fortran" / "heat.f90"
     assert work.run(build(source), sample_hz=1000).stdout.startswith("10000 steps")
     assert counts(work, "heat") == {"diffuse": 10000, "copy": 10000}
-    assert hottest_line(work, "diffuse") == ("heat.f90", marked_line(source, "next(i) ="))
+    assert_hot_loop(work.lines(), "diffuse", source, "next(i) =")
 
 
 def test_hdf5_is_written_at_exit_too(work, module_work, mixed):

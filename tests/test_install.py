@@ -5,8 +5,8 @@ import os
 import shutil
 
 import pytest
-from bindings import EXAMPLES, STRICT, counts, hottest_line
-from harness import PREFIX, ROOT, VENDORED, marked_line, need, region, run
+from bindings import EXAMPLES, STRICT, assert_hot_loop, counts
+from harness import PREFIX, ROOT, VENDORED, need, run
 
 JACOBI = EXAMPLES / "jacobi.c"
 # No optimization, which would take most of the time.
@@ -44,8 +44,7 @@ def install_and_profile(work, source):
     work.run("cc", "-g", "jacobi.c", "scope_profiler.c", "-lm", "-o", "jacobi")
     work.run("./jacobi", 20, sample_hz=1000)
     report = work.run(prefix / "bin" / "scope-profiler", "native-lines", ".", "--json").stdout
-    sources = [line["source"] for line in region(json.loads(report), "residual")["lines"]]
-    assert "double change = next[i][j] - u[i][j];" in sources
+    assert_hot_loop(json.loads(report), "residual", JACOBI, "double change = next")
 
 
 def test_from_a_release_archive(work, repository):
@@ -80,8 +79,7 @@ def test_pkg_config(work, static):
     work.run("cc", "-g", "-O1", JACOBI, *flags, *["-static"] * static, "-lm")
     work.run("./a.out", 15, sample_hz=1000, LD_LIBRARY_PATH=PREFIX / "lib")
     assert counts(work, "jacobi") == {"sweep": 15, "residual": 15}
-    file, line = hottest_line(work, "residual")
-    assert file == "jacobi.c" and abs(line - marked_line(JACOBI, "double change = next")) <= 1
+    assert_hot_loop(work.lines(), "residual", JACOBI, "double change = next")
 
 
 def test_the_vendored_source_is_clean_c99_and_needs_libc_alone(work, compiler):

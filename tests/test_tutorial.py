@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from harness import PREFIX, ROOT, marked_line, need, region
+from harness import PREFIX, ROOT, need, region
 
 JACOBI = ROOT / "examples" / "jacobi.c"
 
@@ -29,8 +29,10 @@ def test_tutorial(work):
 
     report = work.json("diff", "tutorial/first", "tutorial/third", "--metric", "calls")
     assert region(report, "residual")["verdict"] == "same"
-    moved = [line for line in report["lines"] if "double change =" in (line["source"] or "")]
-    was = marked_line(JACOBI, "double change = next")
-    assert [(line["baseline"]["line"], line["candidate"]["line"]) for line in moved] == [
-        (was, was + 8)
-    ]
+    # Which lines of a loop get samples depends on the processor, so none is asked for by name.
+    moves = {
+        line["candidate"]["line"] - line["baseline"]["line"]
+        for line in report["lines"]
+        if line["function"] == "sweep" and line["baseline"] and line["candidate"]
+    }
+    assert moves == {8}
