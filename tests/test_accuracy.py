@@ -53,7 +53,7 @@ def test_kernel_time_goes_to_the_line_that_caused_it(work, engine):
 
 
 def test_the_perf_engine_delivers_the_rate(work):
-    done = work.run(work.build(SHARES), "one_second", sample_hz=1000)
+    done = work.run(work.build(SHARES), "steady", sample_hz=1000)
     report = work.lines()
     quality = report["quality"]
     assert (quality["engine"], quality["requested_hz"], quality["lost_samples"]) == (
@@ -68,7 +68,7 @@ def test_the_perf_engine_delivers_the_rate(work):
 
 @pytest.mark.parametrize("hz", [100, 1000])
 def test_the_timer_engine_accounts_for_the_cpu_time(work, hz):
-    done = work.run(work.build(SHARES), "one_second", sample_hz=hz, engine="timer")
+    done = work.run(work.build(SHARES), "steady", sample_hz=hz, engine="timer")
     report = work.lines()
     assert report["quality"]["engine"] == "timer"
     assert report["quality"]["delivered_hz"] < 1.2 * hz

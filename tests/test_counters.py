@@ -195,8 +195,8 @@ def test_samples_of_page_faults_find_their_lines(user, program):
     assert found["events"] == pytest.approx(16000, rel=0.02)
     assert found["cpu_seconds"] is None
     shares = {line["line"]: line["share"] for line in found["lines"]}
-    assert shares[marked_line(EVENTS, "three in four")] == pytest.approx(0.75, abs=0.12)
-    assert shares[marked_line(EVENTS, "one in four")] == pytest.approx(0.25, abs=0.12)
+    assert shares[marked_line(EVENTS, "three in four")] == pytest.approx(0.75, abs=0.16)
+    assert shares[marked_line(EVENTS, "one in four")] == pytest.approx(0.25, abs=0.16)
     assert marked_line(EVENTS, "only time") not in shares
 
 

@@ -55,9 +55,9 @@ def test_time_and_samples_go_to_the_parent(work, program):
     work.run(program, "nested", groups="-io", sample_hz=1000)
     report = work.json("inspect", ".")
     assert tree(report) == [(0, "plain", 1), (1, "solver", 1)]
-    assert region(report, "plain")["exclusive_ns"] >= 0.1e9
+    assert region(report, "plain")["exclusive_ns"] >= 0.59e9
     seconds = {entry["name"]: entry["cpu_seconds"] for entry in work.lines()["regions"]}
-    assert seconds == pytest.approx({"plain": 0.1, "solver": 0.05, "(no region)": 0.05}, abs=0.025)
+    assert seconds == pytest.approx({"plain": 0.6, "solver": 0.3, "(no region)": 0.3}, abs=0.1)
 
 
 def test_ends_match_whatever_is_selected_meanwhile(work, program):

@@ -5,6 +5,8 @@ import pytest
 from harness import marked_line, printed, region
 
 THREADS = "accuracy/threads.c"
+# For tests of where time goes. Kernel time comes in whole ticks, so a short phase is off by several.
+SLACK_SECONDS = 0.1
 
 
 @pytest.fixture
@@ -29,23 +31,23 @@ def test_workers_are_found_and_named(work, program, engine):
     work.run(program, "workers", sample_hz=1000, engine=engine, heartbeat="on")
     for name, charged_to in ("plain", "waiting"), ("marking", "own"):
         report = work.lines(".", "--thread", name)
-        assert region(report, charged_to)["cpu_seconds"] == pytest.approx(0.5, rel=0.1)
+        assert region(report, charged_to)["cpu_seconds"] == pytest.approx(0.5, abs=SLACK_SECONDS)
         assert marked_line(THREADS, f"in the {name} worker") in lines_in(report, charged_to)
 
 
 def test_without_the_heartbeat_the_unseen_time_is_reported(work, program):
     work.run(program, "workers", sample_hz=1000, heartbeat="off")
-    assert work.lines()["quality"]["unsampled_seconds"] == pytest.approx(0.5, abs=0.1)
+    assert work.lines()["quality"]["unsampled_seconds"] == pytest.approx(0.5, abs=SLACK_SECONDS)
 
 
 def test_each_context_gets_its_own_samples(work, program, engine):
     work.run(program, "contexts", sample_hz=1000, engine=engine)
     for name, other, seconds in ("program", "library", 0.6), ("library", "program", 0.4):
         report = work.lines(f"{name}_rank00000.spj")
-        assert region(report, name)["cpu_seconds"] == pytest.approx(seconds, rel=0.1)
+        assert region(report, name)["cpu_seconds"] == pytest.approx(seconds, abs=SLACK_SECONDS)
         assert marked_line(THREADS, f"in the {name} */") in lines_in(report, name)
         assert marked_line(THREADS, f"in the {other} */") not in lines_in(report, name)
-        assert report["quality"]["unsampled_seconds"] < 0.08
+        assert report["quality"]["unsampled_seconds"] < SLACK_SECONDS
 
 
 def test_sampling_stops_and_starts_again(work, program, engine):
@@ -54,7 +56,7 @@ def test_sampling_stops_and_starts_again(work, program, engine):
     report = work.lines("run_rank00000.spj")
     seconds = {r["name"]: r["cpu_seconds"] for r in report["regions"] if r["samples"]}
     seconds.pop("(no region)", None)
-    assert seconds == pytest.approx({"first": 0.3, "second": 0.3}, rel=0.1)
+    assert seconds == pytest.approx({"first": 0.3, "second": 0.3}, abs=SLACK_SECONDS)
     assert report["quality"]["threads"] == 1
 
 

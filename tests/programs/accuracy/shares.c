@@ -1,4 +1,5 @@
-/* Regions whose true shares the program measures itself, and prints. */
+/* Regions whose true shares the program measures itself, and prints. Each runs long enough for its
+ * test's margin to be five standard deviations of the sampling error. */
 #define _GNU_SOURCE
 #include "scope_profiler.h"
 #include "truth.h"
@@ -40,7 +41,7 @@ static void finish(void)
 static void three_lines(void)
 {
     start();
-    while (all_spent() < 2) {
+    while (all_spent() < 6) {
         SPIN(24000000); /* sixty */
         lap(0);
         SPIN(12000000); /* thirty */
@@ -57,7 +58,7 @@ static void in_step(void)
     double hz = strtod(getenv("SCOPE_PROFILER_SAMPLE_HZ"), NULL);
 
     start();
-    while (thread_seconds() - last_lap < 14000 / hz) {
+    while (thread_seconds() - last_lap < 40000 / hz) {
         for (int i = 0; i < 1000; i++) {
             double periods = seconds_on(CLOCK_MONOTONIC) * hz;
             if (periods - (double)(long)periods < 0.3) {
@@ -79,7 +80,7 @@ static void kernel_time(void)
     int zeros = open("/dev/zero", O_RDONLY);
 
     start();
-    while (all_spent() < 3) {
+    while (all_spent() < 6) {
         SPIN(30000000); /* computes */
         lap(0);
         for (int i = 0; i < 20000; i++)
@@ -99,12 +100,12 @@ static void kernel_time(void)
     finish();
 }
 
-static void one_second(void)
+static void steady(void)
 {
     start();
-    BURN(1);
+    BURN(2);
     lap(0);
     finish();
 }
 
-SCENARIOS(SCENARIO(three_lines), SCENARIO(in_step), SCENARIO(kernel_time), SCENARIO(one_second))
+SCENARIOS(SCENARIO(three_lines), SCENARIO(in_step), SCENARIO(kernel_time), SCENARIO(steady))

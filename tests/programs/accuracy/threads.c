@@ -22,7 +22,7 @@ static void openmp(void)
     double before = process_seconds();
     sp_begin(sp_region("team"));
 #pragma omp parallel num_threads(4)
-    BURN(0.5);
+    BURN(1.5);
     sp_end(sp_region("team"));
     printf("seconds %f\n", process_seconds() - before);
     CHECK(sp_finalize() == 0);

@@ -1,5 +1,7 @@
 /* Groups, one scene for each argument. */
 #define _GNU_SOURCE
+#include "truth.h"
+
 #include "scope_profiler_groups.h"
 
 #include <assert.h>
@@ -8,7 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 static int io, both, solver, plain;
@@ -29,32 +30,18 @@ static void each(void)
     }
 }
 
-static void spin(double seconds)
-{
-    struct timespec now;
-    double end = -1;
-
-    for (double time = 0; end < 0 || time < end;) {
-        for (volatile int i = 0; i < 20000; i++) {
-        }
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-        time = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-        end = end < 0 ? time + seconds : end;
-    }
-}
-
 static void nested(void)
 {
     sp_begin(plain);
     sp_begin(io);
-    spin(0.1);
+    BURN(0.6);
     sp_begin(solver);
-    spin(0.05);
+    BURN(0.3);
     sp_end(solver);
     sp_end(io);
     sp_end(plain);
     sp_begin(io);
-    spin(0.05);
+    BURN(0.3);
     sp_end(io);
 }
 
