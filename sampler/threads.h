@@ -21,6 +21,7 @@ struct sp_thread {
     bool event_refused;
     uint32_t samples, rhythm;
     int64_t ticks, user_ticks, exact_ns, wall_ns; /* its clocks at the last timer signal */
+    int64_t recent_ticks_ns, recent_exact_ns;     /* fading sums of the steps of two of them */
     int64_t user_ticks_at_event;
     struct sp_reading counted; /* of a sampled event, at the last sample */
     int64_t event_period;

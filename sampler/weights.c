@@ -11,6 +11,10 @@
 #define SP_BLOCKED_AFTER_TICKS 3
 #define SP_BLOCKED_AFTER_PERIODS 4 /* likewise for the events between two samples */
 #define SP_HANDLER_EVENTS 32
+/* The worth of a tick is a mean over about this many, and at most that many times its length. */
+#define SP_RECENT_TICKS 16
+#define SP_MOST_TICK_WORTH 4
+#define SP_WORTH_STEPS 1024
 /* Wall timers fire during the handler too, and must leave the program time to run. */
 #define SP_SHORTEST_WALL_PERIOD_NS (50 * SP_MICROSECOND)
 
@@ -86,9 +90,24 @@ SP_LOCAL void sp_thread_check_event(struct sp_threads *threads, struct sp_thread
     thread->user_ticks_at_event = thread->user_ticks;
     if (!sp_perf_event_is_ours(&thread->event)) {
         thread->event.fd = -1;
-        thread->exact_ns = sp_read_clock(CLOCK_THREAD_CPUTIME_ID) - quiet_ns;
+        thread->exact_ns -= quiet_ns;
         SP_BUMP(threads->event_count, UINT32_MAX);
     }
+}
+
+/* The kernel charges a whole tick to the thread that it finds running, though on a shared processor
+ * that may have run for only a part of it. So ticks are scaled by the exact CPU time that recent
+ * ones stood for. The last alone would not do: it is short after every sleep. */
+SP_LOCAL int64_t sp_thread_scale_ticks(struct sp_thread *thread, int64_t ticks_ns, int64_t exact_ns,
+                                       int64_t kernel_ns)
+{
+    thread->recent_ticks_ns += ticks_ns - thread->recent_ticks_ns / SP_RECENT_TICKS;
+    thread->recent_exact_ns +=
+        SP_MIN(exact_ns, SP_MOST_TICK_WORTH * ticks_ns) - thread->recent_exact_ns / SP_RECENT_TICKS;
+    if (thread->recent_ticks_ns <= 0)
+        return 0;
+    return kernel_ns * (thread->recent_exact_ns * SP_WORTH_STEPS / thread->recent_ticks_ns) /
+           SP_WORTH_STEPS;
 }
 
 /* The timer fires at every scheduler tick. If that came during a system call or a page fault, the
@@ -99,21 +118,22 @@ SP_INTERNAL void sp_weigh_cpu_timer(struct sp_threads *threads, struct sp_thread
 {
     int64_t ticks = sp_read_clock(sp_thread_clock(0, SP_CPU_TICKS));
     int64_t user_ticks = sp_read_clock(sp_thread_clock(0, SP_CPU_USER_TICKS));
+    int64_t ran_ns = sp_read_clock(CLOCK_THREAD_CPUTIME_ID) - thread->exact_ns;
     int64_t user_ns = user_ticks - thread->user_ticks;
     int64_t kernel_ns = ticks - thread->ticks - user_ns;
     /* What ran while the signal was blocked did not run here; it is reported as unsampled. */
     bool was_blocked = user_ns > SP_BLOCKED_AFTER_TICKS * threads->tick_ns;
-    int64_t gained_ns = threads->sees_kernel_time ? kernel_ns : 0;
+    int64_t scaled_ns = sp_thread_scale_ticks(thread, user_ns + kernel_ns, ran_ns, kernel_ns);
+    int64_t gained_ns = threads->sees_kernel_time ? scaled_ns : 0;
 
     SP_BUMP(threads->ticks_seen, ticks - thread->ticks);
     SP_POKE(thread->ticks, ticks);
     thread->user_ticks = user_ticks;
+    thread->exact_ns += ran_ns;
     if (thread->event.fd >= 0) {
         sp_thread_check_event(threads, thread);
     } else {
-        int64_t exact_ns = sp_read_clock(CLOCK_THREAD_CPUTIME_ID);
-        gained_ns = threads->sees_kernel_time ? exact_ns - thread->exact_ns : user_ns;
-        thread->exact_ns = exact_ns;
+        gained_ns = threads->sees_kernel_time ? ran_ns : user_ns;
         /* Only now, so that a short thread, or one that blocks the signal, needs no descriptor. */
         if (threads->sampling->report.engine == SP_ENGINE_PERF && !thread->event_refused)
             sp_thread_open_event(threads, thread);

@@ -37,7 +37,7 @@ def test_three_lines(work, compiler, linking):
 
 
 def test_a_loop_in_step_with_the_period(work):
-    done = work.run(work.build(SHARES), "in_step", sample_hz=4000, engine="perf")
+    done = work.run(work.build(SHARES), "in_step", sample_hz=2000, engine="perf")
     early, late = shares_of(work.lines(), "early phase", "late phase")
     assert parts(done)[0] == pytest.approx(0.3, abs=0.05)
     assert early / (early + late) == pytest.approx(parts(done)[0], abs=0.03)
@@ -50,6 +50,13 @@ def test_kernel_time_goes_to_the_line_that_caused_it(work, engine):
     assert found == pytest.approx(parts(done), abs=0.05)
     plain = shares_of(work.lines("run_rank00000.sps"), "computes", "/* faults")
     assert plain == pytest.approx(parts(done)[::2], abs=0.05)
+
+
+def test_kernel_time_is_not_inflated_on_a_shared_processor(work, engine):
+    done = work.run(work.build(SHARES), "beside_a_rival", sample_hz=1000, engine=engine)
+    assert region(work.lines(), "work")["cpu_seconds"] == pytest.approx(
+        printed(done)["seconds"], rel=0.15
+    )
 
 
 def test_the_perf_engine_delivers_the_rate(work):

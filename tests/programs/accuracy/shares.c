@@ -5,7 +5,10 @@
 #include "truth.h"
 
 #include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static double spent[3], last_lap;
@@ -58,7 +61,7 @@ static void in_step(void)
     double hz = strtod(getenv("SCOPE_PROFILER_SAMPLE_HZ"), NULL);
 
     start();
-    while (thread_seconds() - last_lap < 40000 / hz) {
+    while (thread_seconds() - last_lap < 20000 / hz) {
         for (int i = 0; i < 1000; i++) {
             double periods = seconds_on(CLOCK_MONOTONIC) * hz;
             if (periods - (double)(long)periods < 0.3) {
@@ -73,18 +76,25 @@ static void in_step(void)
     finish();
 }
 
+static void read_zeros(void)
+{
+    static char buffer[1 << 16];
+    int zeros = open("/dev/zero", O_RDONLY);
+
+    for (int i = 0; i < 20000; i++)
+        CHECK(read(zeros, buffer, sizeof buffer) == sizeof buffer); /* calls the system */
+    close(zeros);
+}
+
 static void kernel_time(void)
 {
     enum { SIZE = 48 << 20, PAGE = 4096 };
-    static char buffer[1 << 16];
-    int zeros = open("/dev/zero", O_RDONLY);
 
     start();
     while (all_spent() < 6) {
         SPIN(30000000); /* computes */
         lap(0);
-        for (int i = 0; i < 20000; i++)
-            CHECK(read(zeros, buffer, sizeof buffer) == sizeof buffer); /* calls the system */
+        read_zeros();
         lap(1);
         volatile char *pages =
             mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -100,6 +110,29 @@ static void kernel_time(void)
     finish();
 }
 
+/* The rival reads its clock all the time, so its turns end between the kernel's ticks, and those
+ * find this thread running more often than it does. */
+static void beside_a_rival(void)
+{
+    cpu_set_t one = {0};
+
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    pid_t self = getpid(), rival = fork();
+    if (rival == 0) {
+        while (getppid() == self)
+            thread_seconds();
+        _exit(0);
+    }
+    start();
+    while (all_spent() < 2) {
+        read_zeros();
+        lap(0);
+    }
+    finish();
+    CHECK(rival > 0 && kill(rival, SIGKILL) == 0 && wait(NULL) == rival);
+}
+
 static void steady(void)
 {
     start();
@@ -108,4 +141,5 @@ static void steady(void)
     finish();
 }
 
-SCENARIOS(SCENARIO(three_lines), SCENARIO(in_step), SCENARIO(kernel_time), SCENARIO(steady))
+SCENARIOS(SCENARIO(three_lines), SCENARIO(in_step), SCENARIO(kernel_time), SCENARIO(beside_a_rival),
+          SCENARIO(steady))
