@@ -127,13 +127,13 @@ def test_contexts_of_one_pid_are_apart_and_ranks_add_up(stage):
 
 def test_counters_outlast_a_reset(stage):
     daemon, service = stage.daemon(), stage.service()
-    service.do("calls 700", "work 50")
+    service.do("calls 700", "work 250")
     eventually(lambda: calls(daemon, service, "work") == 1)
-    service.do("reset", "calls 900", "work 50")
+    service.do("reset", "calls 900", "work 250")
     eventually(lambda: calls(daemon, service, "work") == 2)
     assert calls(daemon, service, "tick") == 1600
     lines = daemon.lines(service.pid)
-    assert region(lines, "work")["cpu_seconds"] == pytest.approx(0.1, rel=0.3)
+    assert region(lines, "work")["cpu_seconds"] == pytest.approx(0.5, rel=0.25)
     assert any("reset" in warning for warning in lines["quality"]["warnings"])
 
 
