@@ -122,7 +122,7 @@ def test_real_code_agrees_with_perf(work):
         "-k",
         "CLOCK_MONOTONIC",
     ]
-    work.run(*record, program, 2.5, sample_hz=5000)
+    work.run(*record, program, 4, sample_hz=5000)
     report, by_perf = work.lines(), lines_by_perf(work, program)
     assert sorted(by_perf) == ["conjugate gradient", "png read", "png write"]
     for name, theirs in by_perf.items():
