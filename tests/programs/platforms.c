@@ -19,10 +19,11 @@ static double cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+/* Longer than a tick, so that the clock is seldom read: see BURN in truth.h. */
 /* clang-format off */
 static __attribute__((noinline)) void spin(void)
 {
-    for (int i = 0; i < 200000; i++) sink = sink * 0.5 + 1; /* HOT */
+    for (int i = 0; i < 3000000; i++) sink = sink * 0.5 + 1; /* HOT */
 }
 /* clang-format on */
 

@@ -1,4 +1,5 @@
-/* BURNER(name) defines name(seconds), which computes for that much CPU time and prints it. */
+/* BURNER(name) defines name(seconds), which computes for that much CPU time and prints it. Like
+ * BURN in truth.h, it reads the clock seldom. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -15,7 +16,7 @@ static double thread_seconds(void)
     {                                                                                              \
         double start = thread_seconds();                                                           \
         while (thread_seconds() - start < seconds)                                                 \
-            for (volatile int turn = 0; turn < 200000; turn = turn + 1)                            \
+            for (volatile int turn = 0; turn < 4000000; turn = turn + 1)                           \
                 continue;                                                                          \
         printf(#name " %f\n", thread_seconds() - start);                                           \
         fflush(stdout);                                                                            \
