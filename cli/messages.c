@@ -10,6 +10,7 @@ enum { QUIET_US = 1000000, REDRAW_US = 100000, LOG_US = 10000000 };
 static gint64 next_progress_us;
 static guint progress_width;
 static char *last_message;
+static GMutex message_lock;
 
 static void clear_progress(void)
 {
@@ -25,11 +26,13 @@ void sp_cli_message(const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
+    g_mutex_lock(&message_lock);
     g_free(last_message);
     last_message = sp_text_safe(text);
     clear_progress();
     if (sp_team_leads())
         fprintf(stderr, "scope-profiler: %s\n", last_message);
+    g_mutex_unlock(&message_lock);
 }
 
 const char *sp_cli_last_message(void)

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* One line after the tool's name, with control characters spelled out. */
+/* One line after the tool's name, with control characters spelled out. For any thread. */
 void sp_cli_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Each of these strings as a warning. */
 void sp_cli_warnings(const GPtrArray *warnings);

@@ -5,13 +5,14 @@ foreach name : [
   'gate',
   'counters',
   'instructions',
+  'messages',
   'tallies',
   'text',
   'timings',
   'utf8',
 ]
   test(name, executable('test_' + name, 'unit/test_' + name + '.c',
-                        dependencies: [tool_library, cmocka]), timeout: 300)
+                        dependencies: [cli_library, cmocka]), timeout: 300)
 endforeach
 
 executable('dump_profile', 'dump_profile.c', dependencies: [tool_library, dependency('jansson')])
