@@ -22,6 +22,7 @@ def test_a_whole_life_agrees_with_the_journal(stage, work):
     daemon = stage.daemon()
     assert daemon.api()["processes"] == []
     service = stage.service(rank=2)
+    eventually(lambda: daemon.api()["processes"][0]["sample_hz"])
     (listed,) = daemon.api()["processes"]
     assert (listed["pid"], listed["rank"], listed["label"]) == (service.pid, 2, "service")
     assert (listed["state"], listed["sample_hz"]) == ("running", 1000)
@@ -94,7 +95,8 @@ def test_windows_show_a_change_of_hot_line_and_compare(stage):
     changes = daemon.api(
         f"/{service.pid}/diff", seconds=now - before["to"], to=now, baseline_to=before["to"]
     )
-    deltas = {(x["candidate"] or x["baseline"]).get("line"): x for x in changes["lines"]}
+    kernels = (x for x in changes["lines"] if x["function"] in ("first", "second"))
+    deltas = {(x["candidate"] or x["baseline"])["line"]: x for x in kernels}
     assert deltas[SECOND]["delta_low"] > 0 > deltas[FIRST]["delta"]
     assert changes["baseline_window"]["to"] == pytest.approx(changes["window"]["from"], abs=0.01)
 
@@ -191,6 +193,19 @@ def test_a_program_that_dies_is_recovered(stage, work, watched):
     assert list(work.live.iterdir()) == []
     assert has_ended(daemon, service)[0]["state"] == "died"
     assert daemon.hottest(service.pid) == FIRST
+
+
+def test_the_ranks_of_a_killed_job_are_all_recovered(stage, work):
+    ranks = [stage.service(rank=rank, sample_hz=0) for rank in range(24)]
+    for service in ranks:
+        service.do("calls 5")
+    for service in ranks:
+        service.kill()
+    daemon = stage.daemon()
+    eventually(lambda: daemon.log.read_text().count("recovered") == len(ranks))
+    assert len(set(daemon.log.read_text().splitlines())) == len(ranks)
+    traces = work.path.glob("service_rank*.spt")
+    assert region(work.json("inspect", *traces), "tick")["calls"] == 5 * len(ranks)
 
 
 def test_a_rebuild_spoils_nothing_even_after_a_restart(stage, work):

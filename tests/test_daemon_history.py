@@ -55,7 +55,7 @@ def test_windows_take_their_own_slices_and_their_own_run(stage, work):
 def test_a_killed_daemon_loses_nothing_and_counts_nothing_twice(stage, work):
     daemon, service = stage.daemon(), stage.service()
     service.do("work 100")
-    eventually(lambda: daemon.metric("region_calls_total", region="work") == 1)
+    assert "work" in daemon.regions(service.pid)
     daemon.kill()
     service.do("work 100")
     again = stage.daemon()

@@ -57,10 +57,13 @@ def test_threads_sorting_selection_and_window(work, program, terminal):
         terminal.shows(r"by samples(?s:.*)^work  (?s:.*)^aside  ", r"calls of .* · [\d,]+/s")
         terminal.press("s", "s", "s")
         terminal.shows(r"by name(?s:.*)^aside  (?s:.*)^work  ")
-        terminal.press("t")
-        terminal.shows(r"thread 0 \(steered", FIRST, without=HELPER)
-        terminal.press("t")
-        terminal.shows(r"thread 1 \(helper", HELPER, without=FIRST)
+        # Threads come in the order of their ids, which wrap around.
+        for tid in sorted(map(int, os.listdir(f"/proc/{steered.pid}/task"))):
+            terminal.press("t")
+            if tid == steered.pid:
+                terminal.shows(r"thread 0 \(steered", FIRST, without=HELPER)
+            else:
+                terminal.shows(r"thread 1 \(helper", HELPER, without=FIRST)
         terminal.press("t", "s", "+", "+", "-", "f")
         terminal.shows("last 5 s · all threads · by samples", "defined at")
         terminal.press("?")
@@ -76,7 +79,7 @@ def test_threads_sorting_selection_and_window(work, program, terminal):
 
 def test_hostile_names_resizing_and_death(work, program, terminal):
     with running(work, program, "Ox", sample_hz=1000) as steered:
-        terminal.start(steered.pid, variables=["COLUMNS=80", "LINES=24"])
+        terminal.start(steered.pid, "--seconds", 60, variables=["COLUMNS=80", "LINES=24"])
         names = (r"^\\x1b\[2J\\x1b\]0;title\\x07%s%n\\x0arow", "^w{20,}…", r"^計算\\x0d +\\u009b")
         terminal.shows(*names, r"^open: \\x1b\[31mopen\\x0a", "^pid")
         assert terminal.tmux("display", "-p", "#{pane_title}").stdout != "title\n"

@@ -161,10 +161,14 @@ static void take_note(int signal)
     (void)signal;
 }
 
+static int awake;
+
 static void *work_masked_then_wake(void *sleeper)
 {
     work_masked(NULL);
-    pthread_kill(*(pthread_t *)sleeper, SIGUSR1);
+    /* Again and again, since the sleeper may be late. */
+    for (; !LOAD(awake); usleep(100000))
+        pthread_kill(*(pthread_t *)sleeper, SIGUSR1);
     return NULL;
 }
 
@@ -179,6 +183,7 @@ static void is_woken_by_its_own_signal(void)
     pthread_t worker = start_thread(work_masked_then_wake, &self);
     mask_all_signals(SIG_UNBLOCK);
     CHECK(nanosleep(&time, &time) == -1 && errno == EINTR && LOAD(stop) && time.tv_sec < 100);
+    STORE(awake, 1);
     join(worker);
     end_run();
 }
