@@ -69,9 +69,9 @@ SP_INTERNAL void sp_engine_on_signal(const siginfo_t *info, void *ucontext)
     if (timer_role == SP_TIMER_OF_THREAD && threads->sampling->report.clock == SP_SAMPLE_CLOCK_WALL)
         sp_weigh_wall_timer(threads, thread, &interruption);
     else if (timer_role == SP_TIMER_OF_THREAD)
-        sp_weigh_cpu_timer(threads, thread, &interruption);
+        sp_weigh_cpu_timer(threads, thread, &interruption, ucontext);
     else if (info->si_code == POLL_IN && info->si_fd == thread->event.fd)
-        sp_weigh_event(threads, thread, &interruption);
+        sp_weigh_event(threads, thread, &interruption, ucontext);
     if (interruption.weight)
         sp_deliver_sample(&interruption, ucontext, thread + 1, &thread->stack);
     if (timer_role == SP_TIMER_OF_THREAD)

@@ -22,7 +22,8 @@ struct sp_thread {
     uint32_t samples, rhythm;
     int64_t ticks, user_ticks, exact_ns, wall_ns; /* its clocks at the last timer signal */
     int64_t recent_ticks_ns, recent_exact_ns;     /* fading sums of the steps of two of them */
-    int64_t user_ticks_at_event;
+    int64_t user_ticks_at_event, event_ns;
+    uint64_t event_registers;  /* a digest of them, at the event's last signal */
     struct sp_reading counted; /* of a sampled event, at the last sample */
     int64_t event_period;
     int64_t owed_ns, due_ns; /* time that no sample stands for yet, and when one is due */

@@ -1,5 +1,6 @@
 #include "sampler/weights.h"
 
+#include "sampler/arch.h"
 #include "sampler/message.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@
 #define SP_RECENT_TICKS 16
 #define SP_MOST_TICK_WORTH 4
 #define SP_WORTH_STEPS 1024
+#define SP_LONGEST_SAMPLE_NS (100 * SP_MICROSECOND) /* with the kernel's part and a tick in it */
 /* Wall timers fire during the handler too, and must leave the program time to run. */
 #define SP_SHORTEST_WALL_PERIOD_NS (50 * SP_MICROSECOND)
 
@@ -68,9 +70,23 @@ SP_LOCAL uint64_t sp_thread_events_since_sample(struct sp_thread *thread)
                : sp_reading_scaled(&span);
 }
 
-SP_INTERNAL void sp_weigh_event(const struct sp_threads *threads, struct sp_thread *thread,
-                                struct sp_interruption *interruption)
+SP_LOCAL uint64_t sp_registers_digest(const void *ucontext)
 {
+    uint64_t digest, value;
+
+    memcpy(&digest, (const char *)ucontext + SP_CONTEXT_PC, sizeof digest);
+    for (unsigned number = 0; number < SP_REGISTERS; number++) {
+        memcpy(&value, (const char *)ucontext + sp_arch_context_offset(number), sizeof value);
+        digest = digest * SP_GOLDEN_FRACTION + value;
+    }
+    return digest;
+}
+
+SP_INTERNAL void sp_weigh_event(const struct sp_threads *threads, struct sp_thread *thread,
+                                struct sp_interruption *interruption, const void *ucontext)
+{
+    thread->event_ns = interruption->time_ns;
+    thread->event_registers = sp_registers_digest(ucontext);
     interruption->weight = threads->sampling->event ? sp_thread_events_since_sample(thread)
                                                     : (uint64_t)threads->sampling->period_ns;
     thread->user_ticks_at_event = thread->user_ticks;
@@ -110,11 +126,20 @@ SP_LOCAL int64_t sp_thread_scale_ticks(struct sp_thread *thread, int64_t ticks_n
            SP_WORTH_STEPS;
 }
 
+/* Did this tick come while the kernel delivered a sample, or returned from it? Then the program has
+ * not moved since. That time is part of the event's period, and must not count twice. */
+SP_LOCAL bool sp_thread_ticked_in_sample(const struct sp_thread *thread, int64_t now_ns,
+                                         const void *ucontext)
+{
+    return now_ns - thread->event_ns < SP_LONGEST_SAMPLE_NS &&
+           thread->event_registers == sp_registers_digest(ucontext);
+}
+
 /* The timer fires at every scheduler tick. If that came during a system call or a page fault, the
  * signal arrives on the way back, at the instruction that caused it. The perf event is blind to
  * that time, so beside an event the timer stands for kernel time, and alone it stands for all. */
 SP_INTERNAL void sp_weigh_cpu_timer(struct sp_threads *threads, struct sp_thread *thread,
-                                    struct sp_interruption *interruption)
+                                    struct sp_interruption *interruption, const void *ucontext)
 {
     int64_t ticks = sp_read_clock(sp_thread_clock(0, SP_CPU_TICKS));
     int64_t user_ticks = sp_read_clock(sp_thread_clock(0, SP_CPU_USER_TICKS));
@@ -132,6 +157,8 @@ SP_INTERNAL void sp_weigh_cpu_timer(struct sp_threads *threads, struct sp_thread
     thread->exact_ns += ran_ns;
     if (thread->event.fd >= 0) {
         sp_thread_check_event(threads, thread);
+        if (sp_thread_ticked_in_sample(thread, interruption->time_ns, ucontext))
+            return;
     } else {
         gained_ns = threads->sees_kernel_time ? ran_ns : user_ns;
         /* Only now, so that a short thread, or one that blocks the signal, needs no descriptor. */

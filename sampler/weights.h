@@ -6,9 +6,9 @@
 #include "sampler/threads.h"
 
 SP_INTERNAL void sp_weigh_event(const struct sp_threads *threads, struct sp_thread *thread,
-                                struct sp_interruption *interruption);
+                                struct sp_interruption *interruption, const void *ucontext);
 SP_INTERNAL void sp_weigh_cpu_timer(struct sp_threads *threads, struct sp_thread *thread,
-                                    struct sp_interruption *interruption);
+                                    struct sp_interruption *interruption, const void *ucontext);
 SP_INTERNAL void sp_weigh_wall_timer(const struct sp_threads *threads, struct sp_thread *thread,
                                      struct sp_interruption *interruption);
 

@@ -73,6 +73,11 @@ def test_the_perf_engine_delivers_the_rate(work):
     assert quality["delivered_hz"] == pytest.approx(rate, rel=0.03)
 
 
+def test_the_cost_of_sampling_counts_once_at_a_high_rate(work):
+    done = work.run(work.build(SHARES), "steady", sample_hz=20000)
+    assert region(work.lines(), "work")["cpu_seconds"] < 1.07 * printed(done)["seconds"]
+
+
 @pytest.mark.parametrize("hz", [100, 1000])
 def test_the_timer_engine_accounts_for_the_cpu_time(work, hz):
     done = work.run(work.build(SHARES), "steady", sample_hz=hz, engine="timer")
