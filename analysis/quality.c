@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEW_SAMPLES = 400, MOST_NAMED = 5 };
+enum { FEW_SAMPLES = 400, MOST_NAMED = 5, COSTLY_HZ = 20000 };
 /* Gaps below both of these are the ends of a run, and not worth a warning. */
 static const double NOTABLE_SHARE = 0.1, NOTABLE_NS = 50e6;
 
@@ -244,6 +244,21 @@ static void advise_on_count(SpQuality *quality, const Survey *survey)
                       "their shares do not mean the same. Choose among them with --ranks.");
 }
 
+static void advise_on_unsampled_time(SpQuality *quality, const Survey *survey)
+{
+    quality->rate_too_high =
+        quality->requested_hz > COSTLY_HZ && g_strcmp0(quality->engine, "perf") == 0;
+    const char *cause = quality->rate_too_high
+                            ? " At this rate sampling itself can take that. Lower "
+                        : quality->lost_samples
+                            ? ""
+                            : " Threads that are short-lived or block the sampling signal do that.";
+    warn(quality, "%s of %s of CPU time (%.0f%%) went unsampled, and is in no share.%s%s%s",
+         sp_duration(quality->unsampled_ns).text, sp_duration(survey->cpu_ns).text,
+         100 * quality->unsampled_ns / survey->cpu_ns, cause,
+         quality->rate_too_high ? rate_setting(survey) : "", quality->rate_too_high ? "." : "");
+}
+
 static void advise_on_losses(SpQuality *quality, const Survey *survey)
 {
     double samples = (double)quality->samples, lost = (double)quality->lost_samples;
@@ -256,12 +271,7 @@ static void advise_on_losses(SpQuality *quality, const Survey *survey)
                                                       : "",
              overflowed ? rate_setting(survey) : "");
     if (quality->unsampled_ns > MAX(NOTABLE_SHARE * survey->cpu_ns, NOTABLE_NS))
-        warn(quality, "%s of %s of CPU time (%.0f%%) went unsampled, and is in no share.%s",
-             sp_duration(quality->unsampled_ns).text, sp_duration(survey->cpu_ns).text,
-             100 * quality->unsampled_ns / survey->cpu_ns,
-             quality->lost_samples
-                 ? ""
-                 : " Threads that are short-lived or block the sampling signal do that.");
+        advise_on_unsampled_time(quality, survey);
     if ((double)quality->truncated_stacks > NOTABLE_SHARE * samples)
         warn(quality,
              "%.0f%% of the call stacks are truncated, so inclusive shares and callers are "
@@ -369,8 +379,8 @@ void sp_quality_compare_clocks(SpQuality *quality, const SpLines *lines, const S
     /* A call that ends in a window may have been sampled before it. */
     if (sp_profile_is_window(lines->profile))
         return;
-    if (quality->wall_clock || quality->event || lines->options.merge_regions ||
-        !sampled_throughout(lines->profile))
+    if (quality->wall_clock || quality->event || quality->rate_too_high ||
+        lines->options.merge_regions || !sampled_throughout(lines->profile))
         return;
     g_autoptr(GArray) waiting = find_waiting(lines, timings);
     g_autoptr(GString) names = g_string_new(NULL);

@@ -235,6 +235,15 @@ def test_a_region_that_ran_unsampled_is_not_said_to_wait(work, solver):
     assert "wall" not in warnings(work)
 
 
+@pytest.mark.parametrize(("hz", "too_high"), [(100_000, True), (1000, False)])
+def test_time_taken_by_too_high_a_rate_is_not_said_to_be_waiting(work, solver, hz, too_high):
+    run = Run(solver).spend(500, [solver.stencil])
+    run.calls([("solve", MS, 2000 * MS)])
+    run.save(work, hz=hz, cpu_ns=2000 * MS)
+    assert ("Lower SCOPE_PROFILER_SAMPLE_HZ." in warnings(work)) == too_high
+    assert ("off the CPU" in warnings(work)) != too_high
+
+
 def test_waiting_and_kernel_time_are_marked(work, solver):
     run = Run(solver).spend(300, [solver.stencil], flags=WAITING).spend(100, [solver.stencil])
     run.spend(100, [solver.residual], flags=KERNEL).save(work, clock=1, cpu_ns=200 * MS)
