@@ -248,15 +248,16 @@ static void advise_on_unsampled_time(SpQuality *quality, const Survey *survey)
 {
     quality->rate_too_high =
         quality->requested_hz > COSTLY_HZ && g_strcmp0(quality->engine, "perf") == 0;
-    const char *cause = quality->rate_too_high
-                            ? " At this rate sampling itself can take that. Lower "
-                        : quality->lost_samples
-                            ? ""
-                            : " Threads that are short-lived or block the sampling signal do that.";
-    warn(quality, "%s of %s of CPU time (%.0f%%) went unsampled, and is in no share.%s%s%s",
+    g_autoptr(GString) cause = g_string_new(NULL);
+    if (quality->rate_too_high)
+        g_string_printf(cause, " At this rate sampling itself can take that. Lower %s.",
+                        rate_setting(survey));
+    else if (!quality->lost_samples)
+        g_string_assign(cause,
+                        " Threads that are short-lived or block the sampling signal do that.");
+    warn(quality, "%s of %s of CPU time (%.0f%%) went unsampled, and is in no share.%s",
          sp_duration(quality->unsampled_ns).text, sp_duration(survey->cpu_ns).text,
-         100 * quality->unsampled_ns / survey->cpu_ns, cause,
-         quality->rate_too_high ? rate_setting(survey) : "", quality->rate_too_high ? "." : "");
+         100 * quality->unsampled_ns / survey->cpu_ns, cause->str);
 }
 
 static void advise_on_losses(SpQuality *quality, const Survey *survey)
