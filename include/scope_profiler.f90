@@ -256,7 +256,7 @@ contains
    end subroutine
 
    ! C's handle for an id.
-   pure integer(c_int) function handle(id)
+   pure recursive integer(c_int) function handle(id)
       integer, intent(in) :: id
 
       handle = -1

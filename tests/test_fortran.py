@@ -82,6 +82,14 @@ def test_long_names_and_threads(work, mixed):
     assert counts(work) == {"n" * 200: 1, "team": 4000}
 
 
+@pytest.mark.usefixtures("build")
+def test_no_procedure_takes_a_second_thread_for_a_recursion(module_work):
+    """-fcheck guards each procedure that is not recursive with one flag for all threads."""
+    compiled = (module_work.path / "module.o").read_bytes()
+    assert b"At line" in compiled
+    assert b"nonrecursive procedure" not in compiled
+
+
 def test_the_example_has_sampled_lines(work, build):
     source = EXAMPLES / "fortran" / "heat.f90"
     assert work.run(build(source), sample_hz=1000).stdout.startswith("10000 steps")
